@@ -1,0 +1,8 @@
+version: v2
+plugins:
+  # The stock generator's runtime needs reflection, which would bloat the Wasm module.
+  - local: protoc-gen-go-lite
+    out: .
+    opt:
+      - features=marshal+unmarshal+size
+      - paths=source_relative
