@@ -1,0 +1,135 @@
+// Package envoy holds the Envoy bootstrap that users copy, and renders it for
+// one machine. Local runs edit that file rather than keep their own, so the
+// tests exercise the configuration that ships.
+package envoy
+
+import (
+	_ "embed"
+	"fmt"
+	"net/netip"
+
+	"go.yaml.in/yaml/v3"
+)
+
+//go:embed envoy.yaml
+var shipped []byte
+
+// Options says what differs from envoy.yaml. Addresses are IP:port, since a
+// rendered bootstrap never resolves a name.
+type Options struct {
+	Listen   string
+	Admin    string // "" means no admin port
+	Upstream string
+	Control  []string // the --filter-listen address of each replica
+	Module   string   // the path of the Wasm module; "" keeps the file's
+	Filter   string   // the filter's JSON configuration; "" keeps the file's
+	Quiet    bool     // no access log
+
+	// Edit has the last word on the bootstrap. It is for tests and benchmarks.
+	Edit func(bootstrap map[string]any)
+}
+
+// Render returns envoy.yaml, as YAML, with the options applied.
+func Render(opts Options) ([]byte, error) {
+	var bootstrap map[string]any
+	if err := yaml.Unmarshal(shipped, &bootstrap); err != nil {
+		return nil, fmt.Errorf("parse envoy.yaml: %w", err)
+	}
+	if err := setAddresses(bootstrap, opts); err != nil {
+		return nil, err
+	}
+
+	manager := ConnectionManager(bootstrap)
+	plugin := object(manager, "http_filters", 0, "typed_config", "config")
+	if opts.Module != "" {
+		object(plugin, "vm_config", "code", "local")["filename"] = opts.Module
+	}
+	if opts.Filter != "" {
+		object(plugin, "configuration")["value"] = opts.Filter
+	}
+	if opts.Quiet {
+		delete(manager, "access_log")
+	}
+	if opts.Edit != nil {
+		opts.Edit(bootstrap)
+	}
+	return yaml.Marshal(bootstrap)
+}
+
+// ConnectionManager returns the gateway's HTTP settings, for an Edit function
+// to change. The first of its http_filters is tokengate.
+func ConnectionManager(bootstrap map[string]any) map[string]any {
+	return object(listener(bootstrap), "filter_chains", 0, "filters", 0, "typed_config")
+}
+
+// ControlCluster returns the cluster that the filter calls, for an Edit
+// function to change.
+func ControlCluster(bootstrap map[string]any) map[string]any {
+	return object(bootstrap, "static_resources", "clusters", 0)
+}
+
+func upstreamCluster(bootstrap map[string]any) map[string]any {
+	return object(bootstrap, "static_resources", "clusters", 1)
+}
+
+func listener(bootstrap map[string]any) map[string]any {
+	return object(bootstrap, "static_resources", "listeners", 0)
+}
+
+func setAddresses(bootstrap map[string]any, opts Options) error {
+	if err := setAddress(listener(bootstrap), opts.Listen); err != nil {
+		return fmt.Errorf("listen address: %w", err)
+	}
+	if opts.Admin == "" {
+		delete(bootstrap, "admin")
+	} else if err := setAddress(object(bootstrap, "admin"), opts.Admin); err != nil {
+		return fmt.Errorf("admin address: %w", err)
+	}
+	if err := setEndpoints(upstreamCluster(bootstrap), opts.Upstream); err != nil {
+		return fmt.Errorf("upstream address: %w", err)
+	}
+	if err := setEndpoints(ControlCluster(bootstrap), opts.Control...); err != nil {
+		return fmt.Errorf("control address: %w", err)
+	}
+	return nil
+}
+
+func setEndpoints(cluster map[string]any, addrs ...string) error {
+	endpoints := make([]any, len(addrs))
+	for i, addr := range addrs {
+		endpoint := map[string]any{}
+		if err := setAddress(endpoint, addr); err != nil {
+			return err
+		}
+		endpoints[i] = map[string]any{"endpoint": endpoint}
+	}
+	cluster["type"] = "STATIC"
+	delete(cluster, "dns_lookup_family")
+	object(cluster, "load_assignment", "endpoints", 0)["lb_endpoints"] = endpoints
+	return nil
+}
+
+func setAddress(owner map[string]any, addr string) error {
+	parsed, err := netip.ParseAddrPort(addr)
+	if err != nil {
+		return fmt.Errorf("%q is not an IP address and port, such as 127.0.0.1:8080", addr)
+	}
+	owner["address"] = map[string]any{
+		"socket_address": map[string]any{"address": parsed.Addr().String(), "port_value": int(parsed.Port())},
+	}
+	return nil
+}
+
+// object follows map keys and list indexes. The document is compiled in, so a
+// path that leads nowhere is a bug in this package, and panics in its tests.
+func object(node any, path ...any) map[string]any {
+	for _, step := range path {
+		switch step := step.(type) {
+		case string:
+			node = node.(map[string]any)[step]
+		case int:
+			node = node.([]any)[step]
+		}
+	}
+	return node.(map[string]any)
+}
