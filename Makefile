@@ -1,0 +1,79 @@
+TOKENGATE_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tokengate
+FUZZ_TIME ?= 20s
+
+TOOLS := $(TOKENGATE_CACHE)/bin
+BUF := PATH="$(TOOLS):$$PATH" "$(TOOLS)/buf"
+LINT := "$(TOOLS)/golangci-lint" run
+WASM := GOOS=wasip1 GOARCH=wasm
+WASM_PACKAGES := ./filter/ ./filter/adapter/... ./shared/... ./cmd/tokengate-filter
+# The race detector needs cgo, which Go turns off when it finds no C compiler.
+RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
+CHECKS := verify-format verify-vet verify-lint verify-tidy verify-generated verify-compose
+
+.PHONY: build run test bench fuzz generate verify $(CHECKS)
+
+build:
+	mkdir -p build
+	go run ./cmd/build-filter build/tokengate.wasm
+	cp build/tokengate.wasm filter/module/built/
+	CGO_ENABLED=0 go build -trimpath -o build/tokengate ./cmd/tokengate
+
+run: build
+	scripts/install envoy redis-server
+	exec build/tokengate dev
+
+test: build
+	scripts/install envoy envoy-1.40 envoy-1.36 redis-server
+	go test $(RACE) -count=1 ./...
+	go -C bench test $(RACE) -count=1 ./...
+
+bench: build
+	scripts/install envoy-1.40 redis-server-7.0 wrk nginx
+	go -C bench run . $(BENCH_FLAGS)
+
+# Go fuzzes one target at a time.
+fuzz:
+	@set -e; for package in $$(go list ./...); do \
+		targets=$$(go test -list '^Fuzz' $$package); \
+		for target in $$(echo "$$targets" | grep '^Fuzz'); do \
+			echo "$$package $$target"; \
+			go test -run '^$$' -fuzz "^$$target\$$" -fuzztime $(FUZZ_TIME) $$package; \
+		done; \
+	done
+
+generate:
+	scripts/install buf protoc-gen-go-lite
+	$(BUF) generate
+
+verify: $(CHECKS)
+
+verify-format:
+	@set -e; files=$$(gofmt -s -l .); \
+		[ -z "$$files" ] || { echo 'Run "gofmt -s -w" on:' $$files; exit 1; }
+
+verify-vet:
+	go vet ./...
+	go -C bench vet ./...
+	$(WASM) go vet $(WASM_PACKAGES)
+
+verify-lint:
+	scripts/install golangci-lint
+	$(LINT) ./...
+	cd bench && $(LINT) ./...
+	$(WASM) $(LINT) $(WASM_PACKAGES)
+
+verify-tidy:
+	go mod tidy -diff
+	go -C bench mod tidy -diff
+
+verify-generated:
+	scripts/install buf protoc-gen-go-lite
+	@set -e; fresh=$$(mktemp -d); trap 'rm -r "$$fresh"' EXIT; \
+		$(BUF) generate --output "$$fresh"; \
+		for file in $$(cd "$$fresh" && find . -type f); do \
+			diff -u "$$file" "$$fresh/$$file" || { echo 'Run "make generate"'; exit 1; }; \
+		done
+
+verify-compose:
+	scripts/install docker-compose
+	PATH="$$PATH:$(TOOLS)" docker-compose config --quiet
