@@ -1,0 +1,107 @@
+package adapter
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm"
+	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm/types"
+
+	"github.com/tokengate/tokengate/filter"
+	"github.com/tokengate/tokengate/shared/reason"
+	"github.com/tokengate/tokengate/shared/wire"
+)
+
+func (p *plugin) send(call *filter.Call, now filter.Instant) {
+	headers := [][2]string{
+		{":method", "POST"},
+		{":path", call.Path},
+		{":authority", "tokengate"},
+		{"authorization", "Bearer " + p.config.Key},
+		{"content-type", wire.ContentType},
+	}
+	_, err := proxywasm.DispatchHttpCall(p.config.Cluster, headers, call.Body, nil, uint32(call.Timeout.Milliseconds()),
+		func(_, bodySize, _ int) {
+			p.receive(call, bodySize)
+			p.work()
+		})
+	if err == nil {
+		return
+	}
+	// No callback follows a failed dispatch.
+	if errors.Is(err, types.ErrorStatusBadArgument) {
+		err = fmt.Errorf("this proxy has no cluster %q", p.config.Cluster)
+	} else {
+		err = fmt.Errorf("cluster %q has no healthy host, or its circuit breaker is open", p.config.Cluster)
+	}
+	p.worker.Failed(call, reason.ControlUnreachable, now)
+	p.logOutcome(call, reason.ControlUnreachable, err)
+	p.wake()
+}
+
+func (p *plugin) receive(call *filter.Call, bodySize int) {
+	outage, err := readStatus()
+	if err != nil {
+		p.worker.Failed(call, outage, p.now())
+	} else if err = p.worker.Answered(call, &responseBody{size: bodySize}, p.now()); err != nil {
+		outage = reason.ControlUnreachable
+	}
+	p.logOutcome(call, outage, err)
+}
+
+// readStatus returns an error, with its outage, unless the service itself
+// answered with success.
+func readStatus() (reason.Reason, error) {
+	headers, err := proxywasm.GetHttpCallResponseHeaders()
+	if err != nil {
+		return reason.ControlUnreachable, errors.New("the answer was cut off")
+	}
+	var status, contentType string
+	outage := reason.ControlUnreachable
+	for _, header := range headers {
+		switch header[0] {
+		case ":status":
+			status = header[1]
+		case "content-type":
+			contentType = header[1]
+		case wire.ReasonHeader:
+			if named := reason.Named(header[1]); named.IsOutage() {
+				outage = named
+			}
+		}
+	}
+	if status != "200" || contentType != wire.ContentType {
+		return outage, fmt.Errorf("status %s, content type %q", status, contentType)
+	}
+	return reason.None, nil
+}
+
+// logOutcome logs where an outage starts and ends, not each call in between.
+func (p *plugin) logOutcome(call *filter.Call, outage reason.Reason, err error) {
+	if p.outages[call.Path] == outage {
+		return
+	}
+	p.outages[call.Path] = outage
+	if err != nil {
+		proxywasm.LogWarnf("tokengate: %s fails with %v: %v", call.Path, outage, err)
+	} else {
+		proxywasm.LogInfof("tokengate: %s works again", call.Path)
+	}
+}
+
+// responseBody reads an answer in slices, so that a snapshot is never held twice.
+// It is valid only during the call's callback.
+type responseBody struct{ offset, size int }
+
+func (b *responseBody) Read(buffer []byte) (int, error) {
+	if b.offset == b.size {
+		return 0, io.EOF
+	}
+	if len(buffer) == 0 {
+		return 0, nil // the SDK cannot allocate zero bytes
+	}
+	slice, err := proxywasm.GetHttpCallResponseBody(b.offset, min(len(buffer), b.size-b.offset))
+	b.offset += len(slice)
+	return copy(buffer, slice), err
+}

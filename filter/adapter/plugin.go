@@ -1,0 +1,165 @@
+// Package adapter runs the decision core in a Proxy-Wasm host. It translates and
+// decides nothing; what it knows is how to keep Envoy and the SDK out of trouble.
+package adapter
+
+import (
+	"crypto/rand"
+	"encoding/binary"
+	"errors"
+	"os"
+	"runtime"
+	"time"
+
+	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm"
+	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm/types"
+
+	"github.com/tokengate/tokengate/filter"
+	"github.com/tokengate/tokengate/shared/reason"
+)
+
+const (
+	tickMilliseconds = 5
+	// maxActions bounds the replies and resumes of one callback. Envoy runs them
+	// nested, and some 300 overflow the VM's stack.
+	maxActions = 64
+)
+
+// plugin is a root context: one configuration on one thread. Every call starts
+// here, because the SDK drops the answer to a call whose stream has gone.
+type plugin struct {
+	types.DefaultPluginContext
+
+	config  filter.Config
+	metrics [len(filter.Counters{})]proxywasm.MetricCounter
+	started time.Time
+	clock   filter.Clock
+
+	// Made at the first request. Envoy also configures a throwaway VM and one on
+	// its main thread, and those should hold no memory and make no calls.
+	worker *filter.Worker
+	queue  uint32 // the only way for a stream to get its root context called
+
+	paused  map[uint32]*stream
+	ticking bool
+	waking  bool
+	outages map[string]reason.Reason // by path, as last logged
+}
+
+// NewPlugin returns a root context.
+func NewPlugin(uint32) types.PluginContext {
+	return &plugin{started: time.Now(), paused: map[uint32]*stream{}, outages: map[string]reason.Reason{}}
+}
+
+// OnPluginStart rejects a bad configuration, naming each mistake.
+func (p *plugin) OnPluginStart(int) types.OnPluginStartStatus {
+	text, err := proxywasm.GetPluginConfiguration()
+	if err != nil && !errors.Is(err, types.ErrorStatusNotFound) {
+		proxywasm.LogCriticalf("tokengate: cannot read the configuration: %v", err)
+		return types.OnPluginStartStatusFailed
+	}
+	var mistakes []error
+	p.config, mistakes = filter.ParseConfig(text, os.Getenv)
+	for _, mistake := range mistakes {
+		proxywasm.LogCriticalf("tokengate: bad configuration: %v", mistake)
+	}
+	if len(mistakes) > 0 {
+		return types.OnPluginStartStatusFailed
+	}
+	for i := range p.metrics {
+		p.metrics[i] = proxywasm.DefineCounterMetric(filter.Counter(i).String())
+	}
+	return types.OnPluginStartStatusOK
+}
+
+// NewHttpContext returns the context of one request.
+func (p *plugin) NewHttpContext(id uint32) types.HttpContext {
+	return &stream{plugin: p, id: id}
+}
+
+func (p *plugin) now() filter.Instant {
+	now := time.Now()
+	return p.clock.Instant(now.Sub(p.started), time.Duration(now.UnixNano()))
+}
+
+// activate prepares for a request.
+func (p *plugin) activate() {
+	if p.ticking {
+		return
+	}
+	if p.worker == nil {
+		var seed [8]byte
+		rand.Read(seed[:])
+		p.worker = filter.NewWorker(p.config, binary.LittleEndian.Uint64(seed[:]))
+		// Queue names are shared by all threads, and the last to register one owns it.
+		var err error
+		p.queue, err = proxywasm.RegisterSharedQueue("tokengate." + rand.Text())
+		report("register a queue", err)
+	}
+	p.setTicking(true)
+}
+
+func (p *plugin) setTicking(on bool) {
+	var period uint32
+	if p.ticking = on; on {
+		period = tickMilliseconds
+	}
+	report("set the timer", proxywasm.SetTickPeriodMilliSeconds(period))
+}
+
+// wake has work called soon. Requests that arrive until then share its calls.
+func (p *plugin) wake() {
+	if !p.waking {
+		p.waking = true
+		report("wake the root context", proxywasm.EnqueueSharedQueue(p.queue, []byte{0}))
+	}
+}
+
+// OnQueueReady answers wake.
+func (p *plugin) OnQueueReady(uint32) {
+	_, err := proxywasm.DequeueSharedQueue(p.queue)
+	report("read the queue", err)
+	p.waking = false
+	p.work()
+}
+
+// OnTick drives the worker's timers until it falls idle.
+func (p *plugin) OnTick() {
+	p.work()
+	for i, n := range &p.worker.Counters {
+		if n > 0 { // Envoy rejects an increment of zero, and the SDK then panics
+			p.metrics[i].Increment(n)
+			p.worker.Counters[i] = 0
+		}
+	}
+	if p.worker.Idle(p.now()) {
+		p.setTicking(false)
+	}
+	// The collector's goroutines run only when given a turn; without one the heap grows.
+	runtime.Gosched()
+}
+
+// work settles what has been decided, then sends what is due.
+func (p *plugin) work() {
+	now := p.now()
+	actions := 0
+	for ; actions < maxActions; actions++ {
+		id, verdict, ok := p.worker.NextVerdict(now)
+		if !ok {
+			break
+		}
+		p.settle(uint32(id), verdict)
+	}
+	if actions == maxActions {
+		p.wake()
+	}
+	for call := p.worker.NextCall(now); call != nil; call = p.worker.NextCall(now) {
+		p.send(call, now)
+	}
+}
+
+// report logs the failure of a host call that cannot fail in a sound host.
+func report(action string, err error) {
+	if err != nil {
+		proxywasm.LogErrorf("tokengate: cannot %s: %v", action, err)
+	}
+}

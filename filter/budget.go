@@ -1,0 +1,40 @@
+package filter
+
+import "time"
+
+// class is what a worker knows of a token before checking it. Each class has its
+// own budget, so a flood in one leaves the others whole.
+type class uint8
+
+const (
+	known      class = iota // cached, but the entry needs renewing
+	listed                  // in the Bloom filter
+	unlisted                // not in it: forged, or issued since the last sync
+	unscreened              // there is no Bloom filter to ask
+	classCount
+)
+
+var allowances = [classCount]struct {
+	pending     int           // checks queued or in flight
+	refusalCost time.Duration // the inverse of a rate
+}{
+	known:      {maxParked, 0}, // a refusal drops the entry, so the cache bounds these
+	listed:     {maxParked, time.Second / 5000},
+	unlisted:   {32, time.Second / 50},
+	unscreened: {maxParked / 2, time.Second / 1000},
+}
+
+// budget limits the checks that turn out to be wasted. Only refusals are charged,
+// so live tokens never run it down, however fast they come.
+type budget struct {
+	pending   int
+	paidUntil Instant // each refusal is paid off in time; a second's worth may be owed
+}
+
+func (b *budget) allows(class class, now Instant) bool {
+	return b.pending < allowances[class].pending && b.paidUntil.Sub(now) < time.Second
+}
+
+func (b *budget) charge(class class, now Instant) {
+	b.paidUntil = max(b.paidUntil, now).Add(allowances[class].refusalCost)
+}

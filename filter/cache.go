@@ -1,0 +1,101 @@
+package filter
+
+import "hash/maphash"
+
+const (
+	// bytesPerEntry turns cache_size into a byte budget. It fits an opaque token
+	// with ordinary claims; larger entries take more than one share.
+	bytesPerEntry = 288
+	cacheWays     = 8
+)
+
+// cache holds entries by token in a fixed amount of memory.
+//
+// Entries are appended to a ring, which overwrites the oldest, and found through
+// a set-associative index. One that is used shortly before its turn is appended
+// again, so the ring keeps what is in use.
+type cache struct {
+	ring  []byte
+	head  uint64 // bytes ever appended; positions count the same way
+	index [][cacheWays]place
+	seed  maphash.Seed // secret, so that nobody can aim tokens at one set
+}
+
+type place struct {
+	hash     uint64
+	position uint64
+}
+
+func newCache(entries int) *cache {
+	size := max(entries*bytesPerEntry, 2*maxEntrySize)
+	return &cache{
+		ring: make([]byte, size),
+		head: 2 * uint64(size), // so that position zero counts as overwritten
+		// Twice the places, as sets fill unevenly.
+		index: make([][cacheWays]place, 2*size/bytesPerEntry/cacheWays),
+		seed:  maphash.MakeSeed(),
+	}
+}
+
+// get returns nil or a view into the ring, valid until the next get or put.
+func (c *cache) get(bearer string) entry {
+	p, e := c.find(maphash.String(c.seed, bearer), bearer)
+	if e != nil && c.head-p.position > uint64(len(c.ring))/4*3 {
+		p.position = c.append(e)
+		return c.at(p.position)
+	}
+	return e
+}
+
+func (c *cache) put(e entry) {
+	hash := maphash.Bytes(c.seed, e.token())
+	set := c.set(hash)
+	victim := &set[0]
+	for i := range set {
+		if set[i].hash == hash {
+			victim = &set[i]
+			break
+		}
+		if set[i].position < victim.position {
+			victim = &set[i]
+		}
+	}
+	*victim = place{hash, c.append(e)}
+}
+
+func (c *cache) remove(bearer string) {
+	if p, e := c.find(maphash.String(c.seed, bearer), bearer); e != nil {
+		*p = place{}
+	}
+}
+
+func (c *cache) set(hash uint64) *[cacheWays]place {
+	return &c.index[hash%uint64(len(c.index))]
+}
+
+func (c *cache) find(hash uint64, bearer string) (*place, entry) {
+	set := c.set(hash)
+	for i := range set {
+		if p := &set[i]; p.hash == hash && c.head-p.position <= uint64(len(c.ring)) {
+			if e := c.at(p.position); string(e.token()) == bearer {
+				return p, e
+			}
+		}
+	}
+	return nil, nil
+}
+
+func (c *cache) at(position uint64) entry {
+	e := entry(c.ring[position%uint64(len(c.ring)):])
+	return e[:e.offset(entryEnd)]
+}
+
+func (c *cache) append(e entry) (position uint64) {
+	size := uint64(len(c.ring))
+	if room := size - c.head%size; room < uint64(len(e)) {
+		c.head += room // an entry never wraps
+	}
+	position = c.head
+	c.head += uint64(copy(c.ring[position%size:], e))
+	return position
+}

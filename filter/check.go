@@ -1,0 +1,176 @@
+package filter
+
+import (
+	"io"
+	"time"
+
+	"github.com/tokengate/tokengate/shared/reason"
+	"github.com/tokengate/tokengate/shared/token"
+	"github.com/tokengate/tokengate/shared/wire"
+)
+
+const (
+	// Up to eagerCalls leave at once. Behind them checks gather into batches,
+	// which leave when full or after batchDelay, up to maxCalls.
+	eagerCalls = 2
+	maxCalls   = 16
+	batchDelay = 2 * time.Millisecond
+	// refreshPause spaces the attempts to refresh one entry.
+	refreshPause = time.Second
+)
+
+// check is one token's question to the service, shared by all who need it.
+type check struct {
+	token   string
+	class   class
+	queued  Instant
+	waiters []*request
+}
+
+type checkState struct {
+	link    link
+	byToken map[string]*check // queued or in flight
+	queue   []*check
+	budgets [classCount]budget
+}
+
+// affords reports whether a token may have a check. Joining one is free.
+func (s *checkState) affords(bearer string, class class, now Instant) bool {
+	return s.budgets[class].allows(class, now) || s.byToken[bearer] != nil
+}
+
+func (w *Worker) requireCheck(bearer string, class class, now Instant) *check {
+	s := &w.checks
+	c := s.byToken[bearer]
+	if c == nil {
+		c = &check{token: bearer, class: class, queued: now}
+		s.byToken[bearer] = c
+		s.queue = append(s.queue, c)
+		s.budgets[class].pending++
+	}
+	return c
+}
+
+// refreshIfDue checks an entry in use again before it lapses, so that its
+// requests never wait.
+func (w *Worker) refreshIfDue(bearer string, cached entry, now Instant) {
+	if now >= cached.refreshAt() && w.checks.affords(bearer, known, now) {
+		cached.setRefreshAt(now.Add(refreshPause))
+		w.requireCheck(bearer, known, now)
+	}
+}
+
+func (s *checkState) due(now Instant) bool {
+	if len(s.queue) == 0 || now < s.link.retryAt || s.link.inFlight >= maxCalls {
+		return false
+	}
+	return s.link.inFlight < eagerCalls || len(s.queue) >= wire.MaxCheckTokens || now.Sub(s.queue[0].queued) >= batchDelay
+}
+
+func (w *Worker) startChecks() *Call {
+	s := &w.checks
+	n := min(len(s.queue), wire.MaxCheckTokens)
+	batch := checkExchange(s.queue[:n:n])
+	s.queue = s.queue[n:]
+	s.link.inFlight++
+	w.Counters.Add(CheckCalls)
+
+	asked := &wire.CheckRequest{Tokens: make([][]byte, n)}
+	for i, c := range batch {
+		w.Counters.Add(Checks)
+		asked.Tokens[i] = []byte(c.token)
+	}
+	return &Call{Path: wire.CheckPath, Body: encode(asked), Timeout: callTimeout, exchange: batch}
+}
+
+type checkExchange []*check
+
+func (batch checkExchange) answered(w *Worker, call *Call, body io.Reader, now Instant) error {
+	answer := new(wire.CheckResponse)
+	if err := decode(body, answer); err != nil {
+		return err
+	}
+	if len(answer.Results) != len(batch) {
+		return errIncomplete
+	}
+	w.checks.link.answered(call)
+	for i, c := range batch {
+		w.checks.finish(c)
+		switch result := answer.Results[i]; {
+		case result.GetRefusal() != nil:
+			w.checkRefused(c, call, result.Refusal, now)
+		case result.GetLive() != nil:
+			w.checkPassed(c, call, result.Live)
+		default:
+			w.wake(c.waiters, reason.ControlUnreachable)
+		}
+	}
+	return nil
+}
+
+func (batch checkExchange) failed(w *Worker, call *Call, cause reason.Reason, now Instant) {
+	refusal := w.checks.link.failed(call, cause, now)
+	if refusal != reason.None {
+		// Those still queued would only meet the same end later.
+		batch, w.checks.queue = append(batch, w.checks.queue...), nil
+	}
+	for _, c := range batch {
+		w.checks.finish(c)
+		w.wake(c.waiters, refusal)
+	}
+}
+
+func (s *checkState) finish(c *check) {
+	delete(s.byToken, c.token)
+	s.budgets[c.class].pending--
+}
+
+func (w *Worker) checkPassed(c *check, call *Call, live *wire.Live) {
+	// Counted from the sending, a lifetime can only end early, however long the
+	// answer took.
+	expiresAt := call.sent.Add(milliseconds(live.RemainingMs))
+	recheck := milliseconds(live.RecheckMs)
+	life := w.between(recheck/5*2, recheck/5*3)
+	fresh := newEntry(c.token, live, call.number, lifetime{
+		refreshAt: call.sent.Add(life / 4 * 3),
+		lapsesAt:  min(call.sent.Add(life), expiresAt),
+		expiresAt: expiresAt,
+	})
+	if fresh == nil {
+		w.wake(c.waiters, reason.ControlUnreachable)
+		return
+	}
+	w.cache.put(fresh)
+	for _, r := range c.waiters {
+		r.answer = fresh // the cache may have moved on by the time they are decided
+	}
+	w.wake(c.waiters, reason.None)
+}
+
+func (w *Worker) checkRefused(c *check, call *Call, answer *wire.Refusal, now Instant) {
+	refusal := reason.Named(answer.Reason)
+	if refusal.IsOutage() {
+		w.wake(c.waiters, refusal)
+		return
+	}
+	if refusal == reason.None {
+		refusal = reason.Unknown // a newer service's reason
+	}
+	w.cache.remove(c.token)
+	w.checks.budgets[c.class].charge(c.class, now)
+
+	if answer.Final && call.number > w.stamps.floor {
+		w.remember(token.DigestOf(c.token), refusal, now)
+		w.wake(c.waiters, refusal)
+		return
+	}
+	// The token may have become good since the call left, so those who joined
+	// later must ask again. Waiters are not in order of arrival.
+	for i, r := range c.waiters {
+		if call.number > r.lastCall {
+			w.wake(c.waiters[i:i+1], refusal)
+		} else {
+			w.wake(c.waiters[i:i+1], reason.None)
+		}
+	}
+}

@@ -1,0 +1,141 @@
+package filter
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/tidwall/gjson"
+)
+
+const (
+	defaultCacheSize = 32768
+	maxCacheSize     = 1_000_000
+	maxConfigSize    = 1 << 20
+	maxOutageGrace   = 24 * time.Hour
+)
+
+// Config is the filter's settings. docs/filter.md explains each.
+type Config struct {
+	Cluster      string
+	Key          string
+	Bloom        bool
+	CacheSize    int
+	OutageGrace  time.Duration
+	ForwardToken bool
+}
+
+// ParseConfig reads the filter's JSON. It returns every mistake, each under its
+// key's name, and never quotes a value.
+func ParseConfig(text []byte, getenv func(string) string) (Config, []error) {
+	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
+	switch {
+	case len(text) > maxConfigSize:
+		return Config{}, []error{errors.New("the configuration is larger than 1 MiB")}
+	case len(bytes.TrimSpace(text)) == 0:
+		text = []byte("{}")
+	case !gjson.ValidBytes(text) || !gjson.ParseBytes(text).IsObject():
+		return Config{}, []error{errors.New("the configuration is not a valid JSON object")}
+	}
+
+	config := Config{Bloom: true, CacheSize: defaultCacheSize, ForwardToken: true}
+	var mistakes []error
+	seen := map[string]bool{}
+	for key, value := range gjson.ParseBytes(text).ForEach {
+		err := config.set(key.Str, value, getenv)
+		if seen[key.Str] {
+			err = errors.New("is given twice")
+		}
+		seen[key.Str] = true
+		if err != nil {
+			mistakes = append(mistakes, fmt.Errorf("%q %w", key.Str, err))
+		}
+	}
+	if !seen["cluster"] {
+		mistakes = append(mistakes, errors.New(`"cluster" is required: the Envoy cluster of the control service`))
+	}
+	if seen["key"] == seen["key_env"] {
+		mistakes = append(mistakes, errors.New(`exactly one of "key" and "key_env" is required`))
+	}
+	return config, mistakes
+}
+
+func (c *Config) set(key string, value gjson.Result, getenv func(string) string) (err error) {
+	switch key {
+	case "cluster":
+		c.Cluster, err = readText(value)
+	case "key":
+		if c.Key, err = readText(value); err == nil {
+			c.Key, err = currentKey(c.Key)
+		}
+	case "key_env":
+		c.Key, err = readKeyFromEnv(value, getenv)
+	case "bloom":
+		c.Bloom, err = readBool(value)
+	case "cache_size":
+		c.CacheSize, err = readCount(value, maxCacheSize)
+	case "outage_grace":
+		c.OutageGrace, err = readDuration(value, maxOutageGrace)
+	case "forward_token":
+		c.ForwardToken, err = readBool(value)
+	default:
+		err = errors.New("is not a setting")
+	}
+	return err
+}
+
+func readKeyFromEnv(value gjson.Result, getenv func(string) string) (string, error) {
+	name, err := readText(value)
+	if err != nil {
+		return "", err
+	}
+	keys := getenv(name)
+	if keys == "" {
+		return "", errors.New("names a variable that is empty, or is not listed under the VM's environment_variables")
+	}
+	return currentKey(keys)
+}
+
+// currentKey takes the first of a list, so proxies and the service can share one
+// secret during a rotation.
+func currentKey(keys string) (string, error) {
+	key, _, _ := strings.Cut(keys, ",")
+	key = strings.TrimSpace(key)
+	if key == "" || strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+		return "", errors.New("must give a key of printable ASCII with no spaces")
+	}
+	return key, nil
+}
+
+func readText(value gjson.Result) (string, error) {
+	if value.Type != gjson.String || value.Str == "" {
+		return "", errors.New("must be a string that is not empty")
+	}
+	return value.Str, nil
+}
+
+func readBool(value gjson.Result) (bool, error) {
+	if !value.IsBool() {
+		return false, errors.New("must be true or false")
+	}
+	return value.Bool(), nil
+}
+
+// readCount goes by value, not spelling: Istio passes numbers through floating point.
+func readCount(value gjson.Result, most int) (int, error) {
+	if value.Type != gjson.Number || value.Num != math.Trunc(value.Num) || value.Num < 1 || value.Num > float64(most) {
+		return 0, fmt.Errorf("must be a whole number from 1 to %d", most)
+	}
+	return int(value.Num), nil
+}
+
+func readDuration(value gjson.Result, most time.Duration) (time.Duration, error) {
+	d, err := time.ParseDuration(value.String())
+	if err != nil || d < 0 || d > most {
+		return 0, fmt.Errorf(`must be a duration such as "30s", from 0 to %v`, most)
+	}
+	return d, nil
+}

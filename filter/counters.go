@@ -1,0 +1,54 @@
+package filter
+
+import "github.com/tokengate/tokengate/shared/reason"
+
+// Counter is something that a worker counts.
+type Counter uint8
+
+// The counters, besides those from Refusals. docs/filter.md explains each.
+const (
+	Hits Counter = iota
+	Misses
+	GraceAdmissions
+	BloomRefusals
+	RememberedRefusals
+	Checks
+	CheckCalls
+	Syncs
+	Restarts
+	BloomLoads
+	CallFailures
+	firstRefusal
+)
+
+var counterNames = [firstRefusal]string{
+	Hits:               "hits",
+	Misses:             "misses",
+	GraceAdmissions:    "grace_admissions",
+	BloomRefusals:      "bloom_refusals",
+	RememberedRefusals: "remembered_refusals",
+	Checks:             "checks",
+	CheckCalls:         "check_calls",
+	Syncs:              "syncs",
+	Restarts:           "restarts",
+	BloomLoads:         "bloom_loads",
+	CallFailures:       "call_failures",
+}
+
+// Refusals is the counter of refusals for a reason other than None.
+func Refusals(r reason.Reason) Counter { return firstRefusal + Counter(r) - 1 }
+
+// String returns the metric's name.
+func (c Counter) String() string {
+	if c >= firstRefusal {
+		return "tokengate_refused_" + reason.Reason(c-firstRefusal+1).String() + "_total"
+	}
+	return "tokengate_" + counterNames[c] + "_total"
+}
+
+// Counters is indexed by Counter. Counting in memory keeps host calls off the
+// path of a request.
+type Counters [firstRefusal + reason.Count - 1]uint64
+
+// Add counts one.
+func (c *Counters) Add(counter Counter) { c[counter]++ }

@@ -1,0 +1,111 @@
+package filter
+
+import (
+	"bytes"
+	"io"
+	"slices"
+	"time"
+
+	"github.com/tokengate/tokengate/shared/reason"
+	"github.com/tokengate/tokengate/shared/wire"
+)
+
+const (
+	// syncSpacing bounds the cost of a flood: however many Bloom misses arrive,
+	// they share one sync in each such interval.
+	syncSpacing = 10 * time.Millisecond
+	// overtakeAfter is when a second sync is sent past a silent one, so that a
+	// frozen replica does not stall the worker for a whole timeout.
+	overtakeAfter = 150 * time.Millisecond
+)
+
+// syncState is the worker's place in the change log, and its lease.
+type syncState struct {
+	link     link
+	lastSent Instant
+	waiters  []*request
+
+	cursor      []byte
+	behind      bool // the last answer stopped short of the log's tail
+	lease       time.Duration
+	leaseEnd    Instant // the cache may decide requests that arrived before it
+	serviceTime int64   // Unix milliseconds, as last heard
+}
+
+func (s *syncState) started() bool { return len(s.cursor) > 0 }
+
+func (w *Worker) syncDue(now Instant) bool {
+	s := &w.syncs
+	silence := now.Sub(s.lastSent)
+	switch {
+	case silence < syncSpacing, now < s.link.retryAt:
+		return false
+	case s.link.inFlight >= attempts, s.link.inFlight > 0 && silence < overtakeAfter:
+		return false
+	case len(s.waiters) > 0:
+		return true
+	default:
+		return w.busy(now) && (s.behind || w.bloom.behind || silence >= s.lease/2)
+	}
+}
+
+func (w *Worker) startSync(now Instant) *Call {
+	w.Counters.Add(Syncs)
+	w.syncs.link.inFlight++
+	w.syncs.lastSent = now
+	asked := &wire.SyncRequest{Cursor: w.syncs.cursor, BloomCursor: w.bloom.cursor()}
+	return &Call{Path: wire.SyncPath, Body: encode(asked), Timeout: callTimeout, exchange: syncExchange{asked}}
+}
+
+type syncExchange struct{ asked *wire.SyncRequest }
+
+func (x syncExchange) answered(w *Worker, call *Call, body io.Reader, _ Instant) error {
+	answer := new(wire.SyncResponse)
+	if err := decode(body, answer); err != nil {
+		return err
+	}
+	if len(answer.Cursor) == 0 || answer.Bloom != nil && len(answer.Bloom.Cursor) == 0 {
+		return errIncomplete
+	}
+	w.syncs.link.answered(call)
+	// An answer that another has overtaken starts in the wrong place.
+	if bytes.Equal(x.asked.Cursor, w.syncs.cursor) {
+		w.applySync(call, answer)
+		w.bloom.follow(call, x.asked.BloomCursor, answer)
+	}
+	w.wakeSyncWaiters(reason.None)
+	return nil
+}
+
+func (syncExchange) failed(w *Worker, call *Call, cause reason.Reason, now Instant) {
+	w.wakeSyncWaiters(w.syncs.link.failed(call, cause, now))
+}
+
+func (w *Worker) wakeSyncWaiters(refusal reason.Reason) {
+	w.wake(w.syncs.waiters, refusal)
+	w.syncs.waiters = nil
+}
+
+func (w *Worker) applySync(call *Call, answer *wire.SyncResponse) {
+	s := &w.syncs
+	unknown := func(e *wire.Event) bool { return e.GetKind() != wire.Event_KIND_CHANGED }
+	if answer.Restart || !s.started() || slices.ContainsFunc(answer.Events, unknown) {
+		w.restart()
+	}
+	for _, e := range answer.Events {
+		w.stamps.stamp(e.GetHash(), w.lastCall)
+	}
+	s.cursor, s.serviceTime = answer.Cursor, answer.NowUnixMs
+	if s.behind = answer.LeaseMs == 0; !s.behind {
+		s.lease = time.Duration(answer.LeaseMs) * time.Millisecond
+		s.leaseEnd = max(s.leaseEnd, call.sent.Add(s.lease))
+	}
+}
+
+// restart disowns everything learned or asked so far, as anything may have been missed.
+func (w *Worker) restart() {
+	w.Counters.Add(Restarts)
+	w.stamps.stampAll(w.lastCall)
+	clear(w.refusals[:])
+	w.bloom.replace(nil)
+}

@@ -1,0 +1,52 @@
+// Package reason lists why a request is refused. The names appear in response
+// bodies, counters, access logs and on the wire.
+package reason
+
+import "slices"
+
+// Reason is why a request is refused. The zero value is no refusal.
+type Reason uint8
+
+// The reasons. Those from ControlUnreachable on are outages.
+const (
+	None               Reason = iota
+	Missing                   // no bearer token
+	Conflicting               // two different bearer tokens
+	Malformed                 // not in a token's format
+	Unknown                   // never issued, or dead for long
+	Expired                   // past its expiry
+	Revoked                   // ended by a revocation
+	ControlUnreachable        // no usable answer from the control service
+	FilterKeyRejected         // the control service refused the filter's key
+	StoreDown                 // the control service cannot use Redis
+	Overloaded                // a budget or queue of the filter is used up
+	Internal                  // the proxy refused to read or edit the request
+
+	// Count is the number of values above.
+	Count = iota
+)
+
+var names = [Count]string{
+	Missing:            "missing",
+	Conflicting:        "conflicting",
+	Malformed:          "malformed",
+	Unknown:            "unknown",
+	Expired:            "expired",
+	Revoked:            "revoked",
+	ControlUnreachable: "control_unreachable",
+	FilterKeyRejected:  "filter_key_rejected",
+	StoreDown:          "store_down",
+	Overloaded:         "overloaded",
+	Internal:           "internal",
+}
+
+func (r Reason) String() string { return names[r] }
+
+// Named returns the reason with that name, or None.
+func Named(name string) Reason {
+	return Reason(max(slices.Index(names[:], name), 0))
+}
+
+// IsOutage reports whether r means "we could not find out" rather than "this
+// request is bad". An outage is answered with 503 and never remembered.
+func (r Reason) IsOutage() bool { return r >= ControlUnreachable }
