@@ -1,9 +1,10 @@
 package stack
 
 import (
+	"context"
 	"errors"
-	"math/rand/v2"
 	"net"
+	"os"
 	"strconv"
 	"sync"
 	"syscall"
@@ -44,9 +45,10 @@ func FreeAddr() (string, error) {
 }
 
 func claimBlock() error {
-	for _, block := range rand.Perm(blocks) {
-		port := firstPort + block*blockSize
-		if claim, err := net.Listen("tcp", loopback(port)); err == nil {
+	// Starting from the process id keeps a new process off the ports of the last.
+	for i := range blocks {
+		port := firstPort + (os.Getpid()+i)%blocks*blockSize
+		if claim, err := listen(loopback(port)); err == nil {
 			ports.claims = append(ports.claims, claim)
 			ports.next, ports.end = port+1, port+blockSize
 			return nil
@@ -72,7 +74,7 @@ func fillAddrs(addrs ...*string) error {
 
 // checkFree fails if addr cannot be listened on.
 func checkFree(addr string) error {
-	probe, err := net.Listen("tcp", addr)
+	probe, err := listen(addr)
 	if err != nil {
 		return err
 	}
@@ -82,6 +84,10 @@ func checkFree(addr string) error {
 		_ = raw.Control(func(fd uintptr) { _ = syscall.Shutdown(int(fd), syscall.SHUT_RD) })
 	}
 	return probe.Close()
+}
+
+func listen(addr string) (net.Listener, error) {
+	return new(net.ListenConfig).Listen(context.Background(), "tcp", addr)
 }
 
 func loopback(port int) string {

@@ -1,7 +1,6 @@
 package stack
 
 import (
-	"net"
 	"net/netip"
 	"testing"
 
@@ -29,7 +28,7 @@ func TestFreeAddrPassesOverABusyPort(t *testing.T) {
 		_, err := FreeAddr()
 		require.NoError(t, err)
 	}
-	busy, err := net.Listen("tcp", loopback(ports.next))
+	busy, err := listen(loopback(ports.next))
 	require.NoError(t, err)
 	defer busy.Close()
 

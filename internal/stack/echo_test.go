@@ -10,7 +10,7 @@ import (
 )
 
 func TestEchoDescribesARequestWithoutItsCredentials(t *testing.T) {
-	req := httptest.NewRequest(http.MethodPut, "/a%20b?access_token=secret", strings.NewReader("12345"))
+	req := httptest.NewRequestWithContext(t.Context(), http.MethodPut, "/a%20b?access_token=secret", strings.NewReader("12345"))
 	req.Header = http.Header{"Authorization": {"Bearer secret"}, "Cookie": {"a=secret", "b=secret"}, "X-Auth-Subject": {"ada"}}
 	req.Trailer = http.Header{"X-Sum": {"9"}}
 	resp := httptest.NewRecorder()

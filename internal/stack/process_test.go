@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"net"
 	"strings"
 	"syscall"
 	"testing"
@@ -56,7 +55,7 @@ func TestOutputKeepsOnlyItsEnd(t *testing.T) {
 		require.NoError(t, err)
 	}
 	assert.Equal(t, "last", strings.TrimLeft(o.String(), "."))
-	assert.Equal(t, outputLimit, len(o.String()))
+	assert.Len(t, o.text, outputLimit)
 }
 
 func TestStopEndsAStoppedProcessPolitelyAndRemovesItsFiles(t *testing.T) {
@@ -100,7 +99,7 @@ func TestStartGivesUpWithItsContext(t *testing.T) {
 }
 
 func TestStartNamesABusyPort(t *testing.T) {
-	busy, err := net.Listen("tcp", "127.0.0.1:0")
+	busy, err := listen("127.0.0.1:0")
 	require.NoError(t, err)
 	defer busy.Close()
 

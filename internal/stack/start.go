@@ -71,12 +71,13 @@ func spawn(c Command) (*Process, error) {
 		return nil, err
 	}
 
-	p := &Process{cmd: exec.Command(path, c.Args...), output: output{copyTo: c.Log}, done: make(chan struct{})}
-	p.cmd.Dir = dir
-	p.cmd.Env = append(slices.DeleteFunc(p.cmd.Environ(), isOurSetting), c.Env...)
-	p.cmd.Stdout, p.cmd.Stderr = &p.output, &p.output
-	p.cmd.SysProcAttr = childAttributes()
-	p.cmd.WaitDelay = time.Second // a grandchild may hold the output pipe open
+	cmd := exec.Command(path, c.Args...) //nolint:noctx // the program outlives the context of its start
+	p := &Process{cmd: cmd, output: output{copyTo: c.Log}, done: make(chan struct{})}
+	cmd.Dir = dir
+	cmd.Env = append(slices.DeleteFunc(cmd.Environ(), isOurSetting), c.Env...)
+	cmd.Stdout, cmd.Stderr = &p.output, &p.output
+	cmd.SysProcAttr = childAttributes()
+	cmd.WaitDelay = time.Second // a grandchild may hold the output pipe open
 
 	started := make(chan error)
 	go p.supervise(started, func() { _ = os.RemoveAll(dir) })
