@@ -1,0 +1,32 @@
+package httpapi
+
+import (
+	"crypto/sha256"
+	"crypto/subtle"
+	"net/http"
+	"strings"
+)
+
+// Keys is a set of bearer keys. They are hashed so that comparing takes the same
+// time whatever their lengths.
+type Keys [][sha256.Size]byte
+
+// NewKeys returns the set of the given keys.
+func NewKeys(keys []string) Keys {
+	set := make(Keys, len(keys))
+	for i, key := range keys {
+		set[i] = sha256.Sum256([]byte(key))
+	}
+	return set
+}
+
+// Admit reports whether a request carries one of the keys.
+func (k Keys) Admit(r *http.Request) bool {
+	scheme, key, _ := strings.Cut(r.Header.Get("Authorization"), " ")
+	sum := sha256.Sum256([]byte(strings.TrimSpace(key)))
+	matches := 0
+	for i := range k {
+		matches |= subtle.ConstantTimeCompare(sum[:], k[i][:])
+	}
+	return matches == 1 && strings.EqualFold(scheme, "Bearer")
+}

@@ -1,0 +1,128 @@
+// Package controlplane assembles the control service. Replicas share nothing but
+// Redis, so any number can run, and any may stop at any time.
+package controlplane
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/tokengate/tokengate/controlplane/admin"
+	"github.com/tokengate/tokengate/controlplane/feed"
+	"github.com/tokengate/tokengate/controlplane/filterapi"
+	"github.com/tokengate/tokengate/controlplane/httpapi"
+	"github.com/tokengate/tokengate/controlplane/sessions"
+	"github.com/tokengate/tokengate/controlplane/settings"
+	"github.com/tokengate/tokengate/controlplane/snapshot"
+	"github.com/tokengate/tokengate/controlplane/store"
+)
+
+const (
+	connectTimeout = 10 * time.Second
+	// drainTimeout outlasts a revoke at the longest lease, and fits in
+	// Kubernetes's default grace period.
+	drainTimeout = 20 * time.Second
+)
+
+// Service is one replica.
+type Service struct {
+	log       *slog.Logger
+	store     *store.Store
+	keeper    *snapshot.Keeper
+	listeners []listener
+}
+
+type listener struct {
+	net.Listener
+	server *http.Server
+}
+
+// Start connects to Redis and takes the three addresses. Run must follow.
+func Start(ctx context.Context, config *settings.Settings, log *slog.Logger) (*Service, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	st, err := store.Open(ctx, config.Store, log)
+	if err != nil {
+		return nil, err
+	}
+	changes := feed.New(st, config.Lease)
+	rules := sessions.New(st, config.Secrets, config.Lease)
+	s := &Service{log: log, store: st, keeper: snapshot.NewKeeper(st, changes, log)}
+
+	public, private, filters := httpapi.New(log), httpapi.New(log), httpapi.New(log)
+	addHealth(public, st)
+	addHealth(private, st)
+	addMetrics(private, filters)
+	(&admin.API{
+		AdminKeys: httpapi.NewKeys(config.AdminKeys), SessionKeys: httpapi.NewKeys(config.SessionKeys), Sessions: rules, Log: log,
+	}).Register(private)
+	(&filterapi.API{Keys: httpapi.NewKeys(config.FilterKeys), Sessions: rules, Feed: changes, Snapshots: s.keeper}).Register(filters)
+
+	err = errors.Join(
+		s.listen(ctx, "--listen", config.Listen, public),
+		s.listen(ctx, "--admin-listen", config.AdminListen, private),
+		s.listen(ctx, "--filter-listen", config.FilterListen, filters),
+	)
+	if err != nil {
+		for _, l := range s.listeners {
+			l.Close()
+		}
+		return nil, errors.Join(err, st.Close())
+	}
+	log.Info("started", "listen", config.Listen, "admin_listen", config.AdminListen, "filter_listen", config.FilterListen,
+		"namespace", config.Store.Namespace, "lease", config.Lease.String())
+	return s, nil
+}
+
+func (s *Service) listen(ctx context.Context, flag, address string, handler http.Handler) error {
+	socket, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
+	if err != nil {
+		return fmt.Errorf("%s: %w", flag, err)
+	}
+	protocols := new(http.Protocols)
+	protocols.SetHTTP1(true)
+	protocols.SetUnencryptedHTTP2(true)
+	s.listeners = append(s.listeners, listener{socket, &http.Server{
+		Handler:           handler,
+		Protocols:         protocols,
+		MaxHeaderBytes:    32 << 10,
+		ReadHeaderTimeout: 5 * time.Second,
+		ReadTimeout:       30 * time.Second,
+		WriteTimeout:      time.Minute,
+		IdleTimeout:       65 * time.Minute, // Envoy closes idle connections after an hour, and should be first
+		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
+	}})
+	return nil
+}
+
+// Run serves until ctx ends, and then lets the calls under way finish.
+func (s *Service) Run(ctx context.Context) error {
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		s.keeper.Run(ctx)
+		return nil
+	})
+	for _, l := range s.listeners {
+		group.Go(func() error {
+			if err := l.server.Serve(l.Listener); !errors.Is(err, http.ErrServerClosed) {
+				return fmt.Errorf("serve %s: %w", l.Addr(), err)
+			}
+			return nil
+		})
+		group.Go(func() error {
+			<-ctx.Done()
+			drain, cancel := context.WithTimeout(context.WithoutCancel(ctx), drainTimeout)
+			defer cancel()
+			return l.server.Shutdown(drain)
+		})
+	}
+	err := errors.Join(group.Wait(), s.store.Close())
+	s.log.Info("stopped")
+	return err
+}

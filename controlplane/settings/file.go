@@ -1,0 +1,66 @@
+package settings
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// readFile returns the settings in a YAML file along with any mistakes among
+// them. The source is nil if the file cannot be read at all.
+func readFile(path string, table []setting) (source, error) {
+	pairs, err := readMapping(path)
+	if err != nil {
+		return nil, fmt.Errorf("read %s: %w", path, err)
+	}
+	type given struct{ value, origin string }
+	values := map[string]given{}
+	var mistakes []error
+	for pair := range slices.Chunk(pairs, 2) {
+		key, value := pair[0], pair[1]
+		name := strings.ReplaceAll(key.Value, "_", "-")
+		origin := fmt.Sprintf("%s:%d: %q", path, key.Line, key.Value)
+		known := func(s setting) bool { return name == s.name || s.usage == "" && name == s.name+fileSuffix }
+
+		var text string
+		switch _, twice := values[name]; {
+		case !slices.ContainsFunc(table, known):
+			mistakes = append(mistakes, fmt.Errorf("%s is not a setting", origin))
+		case twice:
+			mistakes = append(mistakes, fmt.Errorf("%s is given twice", origin))
+		case value.Decode(&text) != nil:
+			mistakes = append(mistakes, fmt.Errorf("%s must be a single value", origin))
+		default:
+			values[name] = given{text, origin}
+		}
+	}
+	return func(name string) (string, string) { return values[name].value, values[name].origin }, errors.Join(mistakes...)
+}
+
+// readMapping returns a file's keys and values in turn.
+func readMapping(path string) ([]*yaml.Node, error) {
+	text, err := os.ReadFile(path)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	var pairs []*yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+		var document yaml.Node
+		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+			return pairs, nil
+		} else if err != nil {
+			return nil, err
+		}
+		root := document.Content[0]
+		if root.Kind != yaml.MappingNode && root.Tag != "!!null" {
+			return nil, fmt.Errorf("line %d: expected lines of the form \"setting: value\"", root.Line)
+		}
+		pairs = append(pairs, root.Content...)
+	}
+}

@@ -1,0 +1,67 @@
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+)
+
+var errRequired = errors.New("is required, or its _FILE twin; make one with: openssl rand -hex 32")
+
+// AdminKey returns the current admin key that the environment gives, or "".
+func AdminKey(getenv func(string) string) (string, error) {
+	value, _, err := sources{environment(getenv)}.secret("admin-key")
+	if list := splitList(value); len(list) > 0 {
+		return list[0], nil
+	}
+	return "", err
+}
+
+// secret returns a secret from the first source that gives it or its file.
+func (all sources) secret(name string) (value, origin string, err error) {
+	for _, source := range all {
+		value, origin := source(name)
+		path, pathOrigin := source(name + fileSuffix)
+		switch {
+		case value != "" && path != "":
+			return "", origin, fmt.Errorf("%s and %s are both set", origin, pathOrigin)
+		case value != "":
+			return value, origin, nil
+		case path != "":
+			text, err := os.ReadFile(path)
+			if err != nil {
+				// Without the path, in case the secret itself was put there.
+				return "", pathOrigin, fmt.Errorf("%s names a file that cannot be read: %w", pathOrigin, errors.Unwrap(err))
+			}
+			return strings.TrimSpace(strings.TrimPrefix(string(text), "\uFEFF")), pathOrigin, nil
+		}
+	}
+	return "", variable(name), nil
+}
+
+// splitList takes commas or, as files are often written, lines.
+func splitList(value string) []string {
+	var list []string
+	for item := range strings.FieldsFuncSeq(value, func(r rune) bool { return r == ',' || r == '\n' }) {
+		if item = strings.TrimSpace(item); item != "" {
+			list = append(list, item)
+		}
+	}
+	return list
+}
+
+func keys(field *[]string, required bool) func(string) error {
+	return func(value string) error {
+		*field = splitList(value)
+		if required && len(*field) == 0 {
+			return errRequired
+		}
+		for _, key := range *field {
+			if strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' }) {
+				return errors.New("must be printable ASCII with no spaces")
+			}
+		}
+		return nil
+	}
+}

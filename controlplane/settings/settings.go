@@ -1,0 +1,132 @@
+// Package settings reads the control service's configuration from flags, the
+// environment and a YAML file, in that order of precedence.
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strconv"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/tokengate/tokengate/controlplane/store"
+)
+
+// The defaults that other commands share.
+const (
+	DefaultListen       = "127.0.0.1:8081"
+	DefaultAdminListen  = "127.0.0.1:8082"
+	DefaultFilterListen = "127.0.0.1:8083"
+	DefaultLease        = 250 * time.Millisecond
+)
+
+const (
+	minLease        = 10 * time.Millisecond
+	maxLease        = 10 * time.Second
+	minSecretLength = 32
+)
+
+// Settings is a valid configuration. docs/service.md explains each field.
+type Settings struct {
+	Listen, AdminListen, FilterListen string
+
+	Store store.Options
+	Lease time.Duration
+
+	// In each list the first is current, and all are accepted.
+	Secrets, AdminKeys, SessionKeys, FilterKeys []string
+}
+
+// setting is one thing to configure. Its name is its flag and its key in the
+// file, and gives its variable.
+type setting struct {
+	name     string
+	fallback string
+	usage    string // empty for a secret, which is never a flag: process lists show those
+	apply    func(value string) error
+}
+
+func (s *Settings) table() []setting {
+	return []setting{
+		{"listen", DefaultListen, "address that may face the public", address(&s.Listen)},
+		{"admin-listen", DefaultAdminListen, "address of the admin API, health and metrics", address(&s.AdminListen)},
+		{"filter-listen", DefaultFilterListen, "address for the filter's calls", address(&s.FilterListen)},
+		{"redis", "redis://127.0.0.1:6379", "where sessions live; rediss:// for TLS", s.setRedis},
+		{"namespace", "auth:token:prod", "project:domain:env part of every Redis key", s.setNamespace},
+		{"lease", DefaultLease.String(), "how long a proxy trusts its cache, and so how long a revoke waits", s.setLease},
+		{name: "redis-password", apply: func(value string) error { s.Store.Password = value; return nil }},
+		{name: "secret", apply: s.setSecrets},
+		{name: "admin-key", apply: keys(&s.AdminKeys, true)},
+		{name: "session-key", apply: keys(&s.SessionKeys, false)},
+		{name: "filter-key", apply: keys(&s.FilterKeys, true)},
+	}
+}
+
+func address(field *string) func(string) error {
+	return func(value string) error {
+		_, port, _ := net.SplitHostPort(value)
+		if _, err := strconv.ParseUint(port, 10, 16); err != nil {
+			return errors.New("must be host:port, such as 127.0.0.1:8081")
+		}
+		*field = value
+		return nil
+	}
+}
+
+func (s *Settings) setRedis(value string) error {
+	// The parser's own message would quote the URL, and any password in it.
+	parsed, err := url.Parse(value)
+	if err != nil || !slices.Contains([]string{"redis", "rediss", "unix"}, parsed.Scheme) {
+		return errors.New("must be a URL such as redis://127.0.0.1:6379")
+	}
+	if _, has := parsed.User.Password(); has {
+		return errors.New("must not hold a password: put it in TOKENGATE_REDIS_PASSWORD")
+	}
+	if _, err := redis.ParseURL(value); err != nil {
+		return fmt.Errorf("is not usable: %w", err)
+	}
+	s.Store.URL = value
+	return nil
+}
+
+func (s *Settings) setNamespace(value string) (err error) {
+	s.Store.Namespace, err = store.ParseNamespace(value)
+	return err
+}
+
+func (s *Settings) setLease(value string) (err error) {
+	if s.Lease, err = time.ParseDuration(value); err != nil || s.Lease < minLease || s.Lease > maxLease {
+		return fmt.Errorf("must be a duration from %v to %v, such as 250ms", minLease, maxLease)
+	}
+	return nil
+}
+
+func (s *Settings) setSecrets(value string) error {
+	s.Secrets = splitList(value)
+	if len(s.Secrets) == 0 {
+		return errRequired
+	}
+	if slices.ContainsFunc(s.Secrets, func(secret string) bool { return len(secret) < minSecretLength }) {
+		return fmt.Errorf("must have at least %d characters in each secret", minSecretLength)
+	}
+	return nil
+}
+
+// distinct refuses a secret with two jobs: whoever holds it would get both.
+func (s *Settings) distinct() error {
+	names := []string{"secret", "admin-key", "session-key", "filter-key"}
+	jobs := map[string]string{}
+	for i, list := range [][]string{s.Secrets, s.AdminKeys, s.SessionKeys, s.FilterKeys} {
+		for _, secret := range list {
+			if job, taken := jobs[secret]; taken && job != names[i] {
+				return fmt.Errorf("%s and %s must differ", variable(job), variable(names[i]))
+			}
+			jobs[secret] = names[i]
+		}
+	}
+	return nil
+}

@@ -1,0 +1,137 @@
+package snapshot
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"time"
+
+	"github.com/tokengate/tokengate/controlplane/store"
+	"github.com/tokengate/tokengate/controlplane/store/record"
+	"github.com/tokengate/tokengate/shared/bloom"
+)
+
+const (
+	// minCapacity takes 230 KB, and spares a new installation a rebuild for each doubling.
+	minCapacity = 128 << 10
+	// lockHold is how long a builder that dies holds up the others.
+	lockHold = 10 * time.Second
+	// catchUpEvery is how often a scan extends its lock and follows the log.
+	catchUpEvery = 250 * time.Millisecond
+)
+
+// gathering is fingerprints that, with the filter that they are for, cover every
+// token live at the cursor.
+type gathering struct {
+	fingerprints []uint64
+	cursor       []byte
+}
+
+func (k *Keeper) repair(ctx context.Context, info *record.Snapshot, need need) error {
+	if need == advancing {
+		snapshot, _ := k.Current()
+		if filter, err := bloom.Read(bytes.NewReader(snapshot)); err == nil {
+			return k.advance(ctx, filter, info.Room)
+		}
+	}
+	return k.rebuild(ctx, max(info.Edition+1, time.Now().UnixMilli()))
+}
+
+// advance moves a snapshot up the log. Workers that hold it need not fetch it again.
+func (k *Keeper) advance(ctx context.Context, filter *bloom.Filter, room int64) error {
+	g := &gathering{cursor: filter.Cursor}
+	if err := k.catchUp(ctx, g); err != nil {
+		return err
+	}
+	return k.save(ctx, filter, room, g)
+}
+
+func (k *Keeper) rebuild(ctx context.Context, edition int64) error {
+	started := time.Now()
+	// The position comes first: a scan may miss a session written while it runs,
+	// and only the log from before its start is sure to have it.
+	recent, err := k.feed.Recent(ctx)
+	if err != nil {
+		return err
+	}
+	g := &gathering{cursor: recent.Tail().Bytes()}
+	if err := k.scan(ctx, g); err != nil {
+		return err
+	}
+
+	capacity := max(2*len(g.fingerprints), minCapacity)
+	filter := bloom.New(capacity)
+	filter.Edition = edition
+	if err := k.save(ctx, filter, int64(capacity), g); err != nil {
+		return err
+	}
+	k.log.Info("rebuilt the Bloom snapshot", "tokens", len(g.fingerprints), "took", time.Since(started).String())
+	return nil
+}
+
+func (k *Keeper) scan(ctx context.Context, g *gathering) error {
+	caughtUp := time.Now()
+	for next := uint64(0); ; {
+		var sessions []store.Session
+		var err error
+		if sessions, next, err = k.store.Scan(ctx, next); err != nil {
+			return err
+		}
+		// Tombstones stay in, so that their tokens are refused as revoked, not unknown.
+		for _, session := range sessions {
+			g.fingerprints = append(g.fingerprints, session.Digest.Fingerprint())
+		}
+		if next == 0 {
+			return nil
+		}
+		// A long scan would otherwise outlast both its lock and the log's memory.
+		if time.Since(caughtUp) > catchUpEvery {
+			if err := errors.Join(k.extendLock(ctx), k.catchUp(ctx, g)); err != nil {
+				return err
+			}
+			caughtUp = time.Now()
+		}
+	}
+}
+
+func (k *Keeper) catchUp(ctx context.Context, g *gathering) error {
+	recent, err := k.feed.Recent(ctx)
+	if err != nil {
+		return err
+	}
+	for {
+		page, err := k.feed.Since(ctx, recent, g.cursor)
+		if err != nil {
+			return err
+		}
+		g.fingerprints, g.cursor = append(g.fingerprints, page.Fingerprints()...), page.End.Bytes()
+		if page.Complete {
+			return nil
+		}
+	}
+}
+
+func (k *Keeper) save(ctx context.Context, filter *bloom.Filter, room int64, g *gathering) error {
+	filter.Add(g.fingerprints...)
+	filter.Cursor = g.cursor
+	snapshot, err := filter.Snapshot()
+	if err != nil {
+		return err
+	}
+	info := &record.Snapshot{Edition: filter.Edition, Cursor: g.cursor, Room: room - int64(len(g.fingerprints))}
+	return k.store.SaveSnapshot(ctx, info, snapshot, 2*maxAge)
+}
+
+func (k *Keeper) extendLock(ctx context.Context) error {
+	held, err := k.store.HoldSnapshotLock(ctx, k.name, lockHold)
+	if err == nil && !held {
+		return errors.New("another replica took over the rebuild")
+	}
+	return err
+}
+
+func (k *Keeper) unlock(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), time.Second)
+	defer cancel()
+	_, _ = k.store.HoldSnapshotLock(ctx, k.name, 0) // if this fails, the lock lapses
+}

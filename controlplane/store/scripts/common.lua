@@ -1,0 +1,34 @@
+-- Shared by the scripts that set a TTL or touch a log.
+--
+-- ARGV[1]  random bytes, for the link of a log entry
+-- ARGV[2]  a random fraction, for jitter
+
+local nonce, fraction = ARGV[1], tonumber(ARGV[2])
+
+local BUFFER_MS = 30 * 1000
+local LOG_LIFE_MS = 24 * 3600 * 1000
+local LOG_LENGTH = 32768
+
+-- A key outlives its data by a buffer, and by jitter so that keys written
+-- together do not lapse together.
+local function expire(key, validity_ms)
+  local spread = math.min(math.max(validity_ms / 10, 5 * 1000), 300 * 1000)
+  redis.call('PEXPIRE', key, math.max(validity_ms, 0) + BUFFER_MS + math.floor(fraction * spread))
+end
+
+-- An entry's link is a hash of the entry before it and a nonce. Two logs with the
+-- same link at the same place therefore have the same past, even after a flush or
+-- a rollback has reused the ids.
+local function append(log, change)
+  local last = redis.call('XREVRANGE', log, '+', '-', 'COUNT', 1)[1]
+  local hash = redis.sha1hex((last and last[2][2] or '') .. nonce)
+  local link = struct.pack('>I6', tonumber(hash:sub(1, 12), 16))
+  redis.call('XADD', log, 'MAXLEN', '~', LOG_LENGTH, '1-*', 'e', link .. change)
+  expire(log, LOG_LIFE_MS)
+end
+
+local function redis_now_ms()
+  local time = redis.call('TIME')
+  return time[1] * 1000 + math.floor(time[2] / 1000)
+end
+

@@ -1,0 +1,98 @@
+// Package store keeps sessions, the change log and the Bloom snapshot in Redis.
+//
+// Subjects are spread over a fixed number of shards, each with one hash tag and
+// one log. Every change is a single script over one shard that also appends to
+// its log, so no reader of the log can miss one. docs/storage.md has the layout.
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/redis/go-redis/v9/maintnotifications"
+)
+
+// formatVersion is the layout that this release reads and writes.
+const formatVersion = 1
+
+// Options says where the data lives.
+type Options struct {
+	URL       string
+	Password  string
+	Namespace Namespace
+}
+
+// Store is safe for concurrent use.
+type Store struct {
+	redis *redis.Client
+	keys  Namespace
+}
+
+// Open connects to Redis and refuses one that cannot hold sessions safely.
+func Open(ctx context.Context, options Options, log *slog.Logger) (*Store, error) {
+	settings, err := redis.ParseURL(options.URL)
+	if err != nil {
+		return nil, fmt.Errorf("read the Redis URL: %w", err)
+	}
+	settings.Password = options.Password
+	settings.Protocol = 2
+	settings.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
+	// A filter waits one second for its answer, and should hear "store down"
+	// within it. The one retry is safe since every script may run twice.
+	settings.ContextTimeoutEnabled = true
+	settings.DialerRetries, settings.DialerRetryTimeout = 1, time.Millisecond
+	settings.MaxRetries = 1
+
+	s := &Store{redis: redis.NewClient(settings), keys: options.Namespace}
+	if err := s.vet(ctx, log); err != nil {
+		return nil, errors.Join(fmt.Errorf("cannot use Redis at %s: %w", settings.Addr, err), s.Close())
+	}
+	return s, nil
+}
+
+// Close drops the connections.
+func (s *Store) Close() error { return s.redis.Close() }
+
+// Ping reports whether Redis answers.
+func (s *Store) Ping(ctx context.Context) error { return s.redis.Ping(ctx).Err() }
+
+// IsFull reports whether err is Redis refusing a write for lack of memory.
+func IsFull(err error) bool { return redis.IsOOMError(err) }
+
+func (s *Store) vet(ctx context.Context, log *slog.Logger) error {
+	if err := s.Ping(ctx); err != nil {
+		return err
+	}
+	// INFO works where managed services block CONFIG.
+	info := s.redis.InfoMap(ctx)
+	version := info.Item("Server", "redis_version")
+	major, _, _ := strings.Cut(version, ".")
+	if n, err := strconv.Atoi(major); err == nil && n < 7 {
+		return fmt.Errorf("it is version %s, and 7.0 or later is needed", version)
+	}
+	switch policy := info.Item("Memory", "maxmemory_policy"); policy {
+	case "noeviction":
+	case "":
+		log.Warn("Redis does not reveal its eviction policy; make sure that maxmemory-policy is noeviction", "error", info.Err())
+	default:
+		return fmt.Errorf(`its maxmemory-policy is %s, which would evict live sessions: set "maxmemory-policy noeviction"`, policy)
+	}
+	return s.vetFormat(ctx)
+}
+
+func (s *Store) vetFormat(ctx context.Context) error {
+	stored, err := claimFormat.Run(ctx, s.redis, []string{s.keys.format()}, formatVersion).Int()
+	if err != nil {
+		return fmt.Errorf("read the format version: %w", err)
+	}
+	if stored != formatVersion {
+		return fmt.Errorf("namespace %s holds format %d, and this release reads format %d: upgrade tokengate", s.keys, stored, formatVersion)
+	}
+	return nil
+}
