@@ -38,7 +38,7 @@ func FreeAddr() (string, error) {
 		}
 		addr := loopback(ports.next)
 		ports.next++
-		if checkFree(addr) == nil {
+		if CheckFree(addr) == nil {
 			return addr, nil
 		}
 	}
@@ -72,8 +72,8 @@ func fillAddrs(addrs ...*string) error {
 	return nil
 }
 
-// checkFree fails if addr cannot be listened on.
-func checkFree(addr string) error {
+// CheckFree fails if addr cannot be listened on.
+func CheckFree(addr string) error {
 	probe, err := listen(addr)
 	if err != nil {
 		return err

@@ -18,8 +18,8 @@ func TestFreeAddrGivesEachPortOnceFromBlocksThatItHolds(t *testing.T) {
 
 		port := int(netip.MustParseAddrPort(addr).Port())
 		assert.Less(t, port, 32768)
-		assert.NoError(t, checkFree(addr))
-		assert.Error(t, checkFree(loopback(port-port%blockSize)), "another process could claim this block")
+		assert.NoError(t, CheckFree(addr))
+		assert.Error(t, CheckFree(loopback(port-port%blockSize)), "another process could claim this block")
 	}
 }
 

@@ -62,7 +62,7 @@ func spawn(c Command) (*Process, error) {
 		return nil, err
 	}
 	for _, addr := range c.Listens {
-		if err := checkFree(addr); err != nil {
+		if err := CheckFree(addr); err != nil {
 			return nil, err
 		}
 	}

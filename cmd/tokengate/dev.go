@@ -1,0 +1,75 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/tokengate/tokengate/controlplane/settings"
+	"github.com/tokengate/tokengate/internal/dev"
+)
+
+const welcome = `
+tokengate is running, with its gateway at http://%[2]s. Ctrl-C stops it.
+In another terminal, get a token, call the gateway, and revoke the token:
+
+  TOKEN=$(%[1]s issue --subject alice)
+  curl -i -H "Authorization: Bearer $TOKEN" http://%[2]s/
+  %[1]s revoke --token "$TOKEN"
+
+Then call the gateway again.
+
+`
+
+func devCommand() *cobra.Command {
+	options := &dev.Options{Log: newLog(), EnvoyLog: os.Stderr}
+	cmd := &cobra.Command{
+		Use:   "dev",
+		Short: "Run Redis, the control service, Envoy and an echo upstream on this machine",
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			self, err := os.Executable()
+			if err != nil {
+				return err
+			}
+			options.Ready = func() { fmt.Printf(welcome, shellQuote(self), options.Gateway) }
+			return dev.Run(cmd.Context(), options)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&options.Gateway, "gateway", "127.0.0.1:8080", "address of Envoy")
+	flags.StringVar(&options.Listen, "listen", settings.DefaultListen, "the service's public address")
+	flags.StringVar(&options.AdminListen, "admin-listen", settings.DefaultAdminListen, "address of the admin API")
+	flags.StringVar(&options.FilterListen, "filter-listen", settings.DefaultFilterListen, "address for the filter's calls")
+	return cmd
+}
+
+func shellQuote(word string) string {
+	if !strings.ContainsAny(word, " \t\n'\"\\$`&|;<>()*?[]{}#~!") {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// echoCommand is the upstream of the Compose demo.
+func echoCommand() *cobra.Command {
+	var address string
+	cmd := &cobra.Command{
+		Use:    "echo",
+		Short:  "Answer each request with a description of it",
+		Hidden: true,
+		Args:   cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			listener, err := new(net.ListenConfig).Listen(cmd.Context(), "tcp", address)
+			if err != nil {
+				return err
+			}
+			return dev.ServeEcho(cmd.Context(), listener)
+		},
+	}
+	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:8000", "address to listen on")
+	return cmd
+}
