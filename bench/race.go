@@ -1,0 +1,90 @@
+package main
+
+import (
+	"fmt"
+	"log"
+	"slices"
+)
+
+// A turn measures one set-up once.
+type turn func() (sample, error)
+
+// standings holds each set-up's samples, one for each round.
+type standings struct {
+	names   []string
+	samples map[string][]sample
+}
+
+// race prepares every set-up, then gives each one turn in every round. Who goes
+// first rotates, so a machine that is warming up or slowing down favours nobody.
+func (l *lab) race(setups []*setup, prepare func(*setup) (turn, error)) (standings, error) {
+	result := standings{samples: map[string][]sample{}}
+	turns := map[string]turn{}
+	for _, s := range setups {
+		var err error
+		if turns[s.name], err = prepare(s); err != nil {
+			return standings{}, fmt.Errorf("%s: %w", s.name, err)
+		}
+		result.names = append(result.names, s.name)
+	}
+	for round := range l.rounds {
+		for i := range setups {
+			name := setups[(round+i)%len(setups)].name
+			s, err := turns[name]()
+			if err != nil {
+				return standings{}, fmt.Errorf("%s, round %d: %w", name, round+1, err)
+			}
+			log.Printf("round %d of %d: %s: %s requests/s", round+1, l.rounds, name, count(s.Rate()))
+			result.samples[name] = append(result.samples[name], s)
+		}
+	}
+	return result, nil
+}
+
+// ratio returns a set-up's median rate over the peer's.
+func (s standings) ratio(name string) float64 {
+	return medianOf(s.samples[name], sample.Rate) / medianOf(s.samples[peerName], sample.Rate)
+}
+
+// ratioRange returns the lowest and highest ratio within a single round, which
+// shows how far to trust the median.
+func (s standings) ratioRange(name string) (low, high float64) {
+	var ratios []float64
+	for round, own := range s.samples[name] {
+		ratios = append(ratios, own.Rate()/s.samples[peerName][round].Rate())
+	}
+	return slices.Min(ratios), slices.Max(ratios)
+}
+
+// speedTarget judges tokengate's ratio.
+func (s standings) speedTarget(what string, least float64) target {
+	ratio := s.ratio(tokengateName)
+	return target{
+		goal:     fmt.Sprintf("%s: at least %.1fx the requests/s of %s", what, least, peerName),
+		measured: fmt.Sprintf("%.2fx", ratio),
+		met:      ratio >= least,
+	}
+}
+
+func (s standings) table() table {
+	t := table{{"Set-up", "Requests/s", "Ratio", "Ratio by round", "p50", "p99", "Envoy CPU per request", "Service + Redis CPU per request"}}
+	for _, name := range s.names {
+		samples := s.samples[name]
+		low, high := s.ratioRange(name)
+		backend := "-"
+		if cpu := medianOf(samples, sample.backendCPUEach); cpu > 0 {
+			backend = micros(cpu)
+		}
+		t = append(t, []string{
+			name,
+			count(medianOf(samples, sample.Rate)),
+			fmt.Sprintf("%.2f", s.ratio(name)),
+			fmt.Sprintf("%.2f-%.2f", low, high),
+			millis(medianOf(samples, sample.p50)),
+			millis(medianOf(samples, sample.p99)),
+			micros(medianOf(samples, sample.envoyCPUEach)),
+			backend,
+		})
+	}
+	return t
+}

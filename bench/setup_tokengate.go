@@ -1,0 +1,101 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"path/filepath"
+	"time"
+
+	"github.com/tokengate/tokengate/controlplane/admin"
+	"github.com/tokengate/tokengate/envoy"
+	"github.com/tokengate/tokengate/internal/stack"
+	"github.com/tokengate/tokengate/shared/token"
+)
+
+const tokengateName = "tokengate"
+
+// tokengate is the built product, with every setting at its default.
+type tokengate struct {
+	*setup
+	service *stack.Service
+	admin   *admin.Client
+}
+
+func filterCounter(name string) string { return "wasmcustom.tokengate_" + name + "_total" }
+
+func (l *lab) startTokengate(ctx context.Context) (*tokengate, error) {
+	sessions, err := l.startStore(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return l.startTokengateOn(ctx, sessions)
+}
+
+func (l *lab) startTokengateOn(ctx context.Context, sessions store) (*tokengate, error) {
+	keys := stack.NewKeys()
+	service, err := stack.StartService(ctx, stack.ServiceOptions{
+		Binary:   filepath.Join(l.build, "tokengate"),
+		RedisURL: sessions.server.URL(),
+		Keys:     keys,
+	})
+	if err != nil {
+		return nil, err
+	}
+	l.onClose(service.Stop)
+
+	t := &tokengate{service: service, admin: admin.NewClient(service.AdminURL(), keys.Admin)}
+	t.setup = &setup{
+		name: tokengateName,
+		envoy: stack.EnvoyOptions{
+			FilterKey: keys.Filter,
+			Config:    envoy.Options{Control: []string{service.FilterAddr}, Module: filepath.Join(l.build, "tokengate.wasm")},
+		},
+		backend: []*stack.Process{service.Process, sessions.server.Process},
+		issue: func(ctx context.Context, n int) ([]string, error) {
+			return collect(ctx, n, func() (string, error) { return t.logIn(ctx) })
+		},
+		forge:          forgeToken,
+		prepare:        awaitBloomFilter,
+		hitCounter:     filterCounter("hits"),
+		lookupCounters: []string{filterCounter("misses"), filterCounter("checks")},
+	}
+	return t, nil
+}
+
+// logIn returns the token of a new user.
+func (t *tokengate) logIn(ctx context.Context) (string, error) {
+	u := newUser()
+	issued, err := t.admin.Issue(ctx, admin.IssueRequest{
+		Subject:   u.subject,
+		Username:  u.name,
+		ClientID:  clientID,
+		Scope:     scope,
+		Roles:     roles,
+		AccessTTL: accessTTL.String(),
+	})
+	return issued.AccessToken, err
+}
+
+func forgeToken() (string, error) {
+	forged := token.Token{Expiry: time.Now().Add(accessTTL).UnixMilli()}
+	for _, field := range [][]byte{forged.Session.Subject[:], forged.Session.Serial[:], forged.Random[:], forged.MAC[:]} {
+		copy(field, randomBytes(len(field)))
+	}
+	return forged.String(), nil
+}
+
+// awaitBloomFilter keeps the worker busy, since an idle one fetches nothing,
+// until it has its Bloom filter.
+func awaitBloomFilter(ctx context.Context, g *gateway, liveToken string) error {
+	for deadline := time.Now().Add(30 * time.Second); time.Now().Before(deadline); time.Sleep(50 * time.Millisecond) {
+		if err := g.expect(ctx, liveToken, http.StatusOK); err != nil {
+			return err
+		}
+		counters, err := g.Stats(ctx)
+		if err != nil || counters[filterCounter("bloom_loads")] > 0 {
+			return err
+		}
+	}
+	return errors.New("the worker did not load a Bloom filter")
+}

@@ -1,0 +1,54 @@
+-- Sends each line of a file as a bearer token, and prints the outcome as JSON.
+-- Arguments: the file, the expected status, and how many tokens to send before
+-- ending the run (0 to go round them until time is up).
+
+local ffi = require("ffi")
+ffi.cdef("int getpid(void); int kill(int pid, int signal);")
+local SIGINT = 2
+
+local requests, sent, limit = {}, 0, 0
+unexpected = 0 -- a global, so that done() can read it from the thread
+
+function init(args)
+  -- Built ahead, since wrk shares the processors with what it measures.
+  for token in io.lines(args[1]) do
+    requests[#requests + 1] = wrk.format("GET", "/", { Authorization = "Bearer " .. token })
+  end
+  limit = tonumber(args[3])
+
+  -- wrk itself counts statuses of 400 and over. Looking closer slows it down, so
+  -- do that only where such a status is the right one.
+  expected = tonumber(args[2])
+  if expected >= 400 then
+    function response(status)
+      if status ~= expected then unexpected = unexpected + 1 end
+    end
+  end
+end
+
+function request()
+  sent = sent + 1
+  if sent == limit then
+    wrk.thread:stop()
+    ffi.C.kill(ffi.C.getpid(), SIGINT) -- or wrk would sleep out its time, and count it
+  end
+  return requests[(sent - 1) % #requests + 1]
+end
+
+local worker
+
+function setup(thread)
+  worker = thread
+end
+
+function done(summary, latency)
+  local errors = summary.errors
+  print(string.format(
+    '{"requests":%d,"elapsed_ns":%d,"p50_ns":%d,"p99_ns":%d,"unexpected":%d,"failed":%d}',
+    summary.requests,
+    summary.duration * 1000,
+    latency:percentile(50) * 1000,
+    latency:percentile(99) * 1000,
+    worker:get("expected") >= 400 and worker:get("unexpected") or errors.status,
+    errors.connect + errors.read + errors.write + errors.timeout))
+end

@@ -1,0 +1,97 @@
+// Package wrk drives the wrk load generator. A run has a result only if every
+// request in it was answered as expected.
+package wrk
+
+import (
+	"context"
+	_ "embed"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/tokengate/tokengate/internal/stack"
+)
+
+//go:embed load.lua
+var script []byte
+
+// Load describes one run.
+type Load struct {
+	Connections int
+	Seconds     int
+	Tokens      []string // bearer tokens, sent in turn
+	Once        bool     // end early rather than send a token twice
+	Status      int      // the right answer; any status under 400 passes for 200
+}
+
+// Result is what a run measured.
+type Result struct {
+	Requests int           `json:"requests"`
+	Elapsed  time.Duration `json:"elapsed_ns"`
+	P50      time.Duration `json:"p50_ns"`
+	P99      time.Duration `json:"p99_ns"`
+}
+
+// Rate returns requests per second.
+func (r Result) Rate() float64 { return float64(r.Requests) / r.Elapsed.Seconds() }
+
+// Run sends the load to url from one thread.
+func Run(ctx context.Context, url string, load Load) (Result, error) {
+	limit := 0
+	if load.Once {
+		// After being told to stop, each connection may still send one request.
+		limit = len(load.Tokens) - load.Connections
+		if limit <= load.Connections {
+			return Result{}, fmt.Errorf("%d tokens are too few for %d connections", len(load.Tokens), load.Connections)
+		}
+	}
+	p, err := stack.Start(ctx, stack.Command{
+		Program: "wrk",
+		Args: []string{
+			"--threads", "1",
+			"--connections", strconv.Itoa(load.Connections),
+			"--duration", strconv.Itoa(load.Seconds),
+			"--script", "load.lua",
+			url, "--", "tokens", strconv.Itoa(load.Status), strconv.Itoa(limit),
+		},
+		Files: map[string][]byte{"load.lua": script, "tokens": []byte(strings.Join(load.Tokens, "\n"))},
+	})
+	if err != nil {
+		return Result{}, err
+	}
+	select {
+	case <-ctx.Done():
+		p.Kill()
+		return Result{}, context.Cause(ctx)
+	case <-p.Done():
+	}
+	if err := p.Err(); err != nil {
+		return Result{}, fmt.Errorf("wrk: %w: %s", err, p.Output())
+	}
+	return parse(p.Output())
+}
+
+// parse reads the script's summary, which is the last line of wrk's output.
+func parse(output string) (Result, error) {
+	var summary struct {
+		Result
+		Unexpected int `json:"unexpected"`
+		Failed     int `json:"failed"`
+	}
+	output = strings.TrimSpace(output)
+	lastLine := output[strings.LastIndexByte(output, '\n')+1:]
+	switch err := json.Unmarshal([]byte(lastLine), &summary); {
+	case err != nil:
+		return Result{}, fmt.Errorf("wrk printed no summary: %s", output)
+	case summary.Unexpected > 0:
+		return Result{}, fmt.Errorf("%d of %d responses had an unexpected status", summary.Unexpected, summary.Requests)
+	case summary.Failed > 0:
+		return Result{}, fmt.Errorf("%d requests timed out or lost their connection", summary.Failed)
+	case summary.Requests == 0:
+		return Result{}, errors.New("no request was answered")
+	}
+	return summary.Result, nil
+}
