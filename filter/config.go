@@ -15,6 +15,7 @@ const (
 	defaultCacheSize = 32768
 	maxCacheSize     = 1_000_000
 	maxConfigSize    = 1 << 20
+	maxConfigDepth   = 64
 	maxOutageGrace   = 24 * time.Hour
 )
 
@@ -31,20 +32,14 @@ type Config struct {
 // ParseConfig reads the filter's JSON. It returns every mistake, each under its
 // key's name, and never quotes a value.
 func ParseConfig(text []byte, getenv func(string) string) (Config, []error) {
-	text = bytes.TrimPrefix(text, []byte("\uFEFF"))
-	switch {
-	case len(text) > maxConfigSize:
-		return Config{}, []error{errors.New("the configuration is larger than 1 MiB")}
-	case len(bytes.TrimSpace(text)) == 0:
-		text = []byte("{}")
-	case !gjson.ValidBytes(text) || !gjson.ParseBytes(text).IsObject():
-		return Config{}, []error{errors.New("the configuration is not a valid JSON object")}
+	object, err := readObject(text)
+	if err != nil {
+		return Config{}, []error{fmt.Errorf("the configuration %w", err)}
 	}
-
 	config := Config{Bloom: true, CacheSize: defaultCacheSize, ForwardToken: true}
 	var mistakes []error
 	seen := map[string]bool{}
-	for key, value := range gjson.ParseBytes(text).ForEach {
+	for key, value := range object.ForEach {
 		err := config.set(key.Str, value, getenv)
 		if seen[key.Str] {
 			err = errors.New("is given twice")
@@ -61,6 +56,42 @@ func ParseConfig(text []byte, getenv func(string) string) (Config, []error) {
 		mistakes = append(mistakes, errors.New(`exactly one of "key" and "key_env" is required`))
 	}
 	return config, mistakes
+}
+
+func readObject(text []byte) (gjson.Result, error) {
+	text = bytes.TrimSpace(bytes.TrimPrefix(text, []byte("\uFEFF")))
+	object := gjson.ParseBytes(text)
+	switch {
+	case len(text) == 0:
+		return gjson.Parse("{}"), nil
+	case len(text) > maxConfigSize:
+		return object, errors.New("is larger than 1 MiB")
+	case nestsDeeper(text, maxConfigDepth):
+		return object, fmt.Errorf("is nested more than %d deep", maxConfigDepth)
+	case !gjson.ValidBytes(text):
+		return object, errors.New("is not valid JSON in UTF-8; it may have no comments, trailing commas or single quotes")
+	case !object.IsObject():
+		return object, errors.New("is not a JSON object")
+	}
+	return object, nil
+}
+
+// nestsDeeper guards the VM's stack, as gjson validates by recursion.
+func nestsDeeper(text []byte, limit int) bool {
+	depth, quoted := 0, false
+	for i := 0; i < len(text) && depth <= limit; i++ {
+		switch c := text[i]; {
+		case c == '\\':
+			i++
+		case c == '"':
+			quoted = !quoted
+		case !quoted && (c == '[' || c == '{'):
+			depth++
+		case !quoted && (c == ']' || c == '}'):
+			depth--
+		}
+	}
+	return depth > limit
 }
 
 func (c *Config) set(key string, value gjson.Result, getenv func(string) string) (err error) {

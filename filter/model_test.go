@@ -1,0 +1,181 @@
+package filter_test
+
+import (
+	"encoding/binary"
+	"math/rand/v2"
+	"time"
+
+	"github.com/tokengate/tokengate/filter"
+	"github.com/tokengate/tokengate/shared/bloom"
+	"github.com/tokengate/tokengate/shared/token"
+	"github.com/tokengate/tokengate/shared/wire"
+)
+
+const lease = 250 * time.Millisecond
+
+// model is the control service at its most obvious: one log, and a map of sessions.
+type model struct {
+	now    *filter.Instant
+	random *rand.Rand
+
+	sessions map[string]*session
+	log      []change
+	epoch    byte // changes when the log is lost
+	pageSize int
+	edition  int64
+	recheck  time.Duration
+}
+
+type session struct {
+	subject string
+	hash    uint64
+	expires filter.Instant
+	revoked bool
+}
+
+type change struct {
+	event       *wire.Event
+	fingerprint uint64
+}
+
+// The service's clock has nothing to do with the worker's.
+func unixMs(t filter.Instant) int64 { return 1_800_000_000_000 + int64(t)/1e6 }
+
+func subjectHash(subject string) uint64 {
+	tag := token.TagOf(subject)
+	return binary.BigEndian.Uint64(tag[:])
+}
+
+func (m *model) mint(life time.Duration) string {
+	t := token.Token{Expiry: unixMs(m.now.Add(life))}
+	binary.BigEndian.PutUint64(t.Random[:], m.random.Uint64())
+	return t.String()
+}
+
+func (m *model) forge() string { return m.mint(time.Hour) }
+
+func (m *model) issue(subject string) string { return m.issueFor(subject, time.Hour) }
+
+func (m *model) issueFor(subject string, life time.Duration) string {
+	text := m.mint(life)
+	m.sessions[text] = &session{subject: subject, hash: m.random.Uint64(), expires: m.now.Add(life)}
+	m.log = append(m.log, change{fingerprint: token.DigestOf(text).Fingerprint()})
+	return text
+}
+
+func (m *model) revoke(text string) {
+	m.sessions[text].revoked = true
+	m.announce(m.sessions[text].hash)
+}
+
+func (m *model) revokeSubject(subject string) {
+	for _, s := range m.sessions {
+		s.revoked = s.revoked || s.subject == subject
+	}
+	m.announce(subjectHash(subject))
+}
+
+func (m *model) announce(hash uint64) {
+	m.log = append(m.log, change{event: &wire.Event{Kind: wire.Event_KIND_CHANGED, Hash: hash}})
+}
+
+func (m *model) loseLog() { m.log, m.epoch = nil, m.epoch+1 }
+
+func (m *model) cursor(n int) []byte {
+	return binary.BigEndian.AppendUint32([]byte{m.epoch}, uint32(n))
+}
+
+func (m *model) page(cursor []byte) (changes []change, end int, ok bool) {
+	if len(cursor) == 0 || cursor[0] != m.epoch {
+		return nil, len(m.log), false
+	}
+	from := int(binary.BigEndian.Uint32(cursor[1:]))
+	end = min(from+m.pageSize, len(m.log))
+	return m.log[from:end], end, true
+}
+
+func (m *model) answer(call *filter.Call) []byte {
+	switch call.Path {
+	case wire.SyncPath:
+		request := new(wire.SyncRequest)
+		must(0, request.UnmarshalVT(call.Body))
+		return must(m.sync(request).MarshalVT())
+	case wire.CheckPath:
+		answer := new(wire.CheckResponse)
+		for _, text := range tokensOf(call) {
+			answer.Results = append(answer.Results, m.check(text))
+		}
+		return must(answer.MarshalVT())
+	default:
+		return m.snapshot(1000)
+	}
+}
+
+func (m *model) sync(request *wire.SyncRequest) *wire.SyncResponse {
+	changes, end, ok := m.page(request.Cursor)
+	answer := &wire.SyncResponse{Cursor: m.cursor(end), Restart: !ok, NowUnixMs: unixMs(*m.now), SnapshotEdition: m.edition}
+	for _, c := range changes {
+		if c.event != nil {
+			answer.Events = append(answer.Events, c.event)
+		}
+	}
+	if end == len(m.log) {
+		answer.LeaseMs = uint32(lease.Milliseconds())
+	}
+	if changes, end, ok = m.page(request.BloomCursor); ok {
+		answer.Bloom = &wire.BloomDelta{Cursor: m.cursor(end), Complete: end == len(m.log)}
+		for _, c := range changes {
+			if c.event == nil {
+				answer.Bloom.Fingerprints = append(answer.Bloom.Fingerprints, c.fingerprint)
+			}
+		}
+	}
+	return answer
+}
+
+func (m *model) check(text string) *wire.CheckResult {
+	switch s := m.sessions[text]; {
+	case s == nil:
+		return refusal("unknown", true)
+	case s.revoked:
+		return refusal("revoked", true)
+	case *m.now >= s.expires:
+		return refusal("expired", true)
+	default:
+		return &wire.CheckResult{Live: &wire.Live{
+			Identity:     &wire.Identity{Subject: s.subject},
+			RemainingMs:  s.expires.Sub(*m.now).Milliseconds(),
+			RecheckMs:    m.recheck.Milliseconds(),
+			Dependencies: []uint64{s.hash, subjectHash(s.subject)},
+		}}
+	}
+}
+
+func (m *model) snapshot(capacity int) []byte {
+	f := bloom.New(capacity)
+	f.Edition, f.Cursor = m.edition, m.cursor(len(m.log))
+	for text := range m.sessions {
+		f.Add(token.DigestOf(text).Fingerprint())
+	}
+	return must(f.Snapshot())
+}
+
+func refusal(name string, final bool) *wire.CheckResult {
+	return &wire.CheckResult{Refusal: &wire.Refusal{Reason: name, Final: final}}
+}
+
+func tokensOf(call *filter.Call) (tokens []string) {
+	request := new(wire.CheckRequest)
+	must(0, request.UnmarshalVT(call.Body))
+	for _, raw := range request.Tokens {
+		tokens = append(tokens, string(raw))
+	}
+	return tokens
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}

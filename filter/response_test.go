@@ -1,0 +1,34 @@
+package filter_test
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tokengate/tokengate/filter"
+	"github.com/tokengate/tokengate/shared/reason"
+)
+
+func TestRefusalsFollowRFC6750(t *testing.T) {
+	for r := reason.None + 1; r < reason.Count; r++ {
+		status, header := 401, [2]string{"www-authenticate", `Bearer realm="tokengate", error="invalid_token"`}
+		switch {
+		case r == reason.Missing:
+			header[1] = `Bearer realm="tokengate"`
+		case r == reason.Conflicting:
+			status, header[1] = 400, `Bearer realm="tokengate", error="invalid_request"`
+		case r.IsOutage():
+			status, header = 503, [2]string{"retry-after", "1"}
+		}
+		response := filter.ResponseTo(r)
+		assert.EqualValues(t, status, response.Status, r)
+		assert.Contains(t, response.Headers, header, r)
+
+		var body map[string]string
+		require.NoError(t, json.Unmarshal(response.Body, &body))
+		assert.Equal(t, r.String(), body["reason"])
+		assert.Equal(t, "tokengate_refused_"+r.String()+"_total", filter.Refusals(r).String())
+	}
+}

@@ -1,0 +1,188 @@
+package filter_test
+
+import (
+	"bytes"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/tokengate/tokengate/filter"
+	"github.com/tokengate/tokengate/shared/reason"
+	"github.com/tokengate/tokengate/shared/wire"
+)
+
+// rig is a worker, a model service and the network between them. Calls stay in
+// the network until a test takes one, or lets time run.
+type rig struct {
+	*model
+	t       testing.TB
+	now     filter.Instant
+	worker  *filter.Worker
+	network []*flight
+	asked   []*asking
+	// outage, if set, fails every call that time delivers.
+	outage reason.Reason
+}
+
+func newRig(tb testing.TB, edits ...func(*filter.Config)) *rig {
+	tb.Helper()
+	config := filter.Config{Bloom: true, CacheSize: 20_000}
+	for _, edit := range edits {
+		edit(&config)
+	}
+	r := &rig{t: tb, now: new(filter.Clock).Instant(0, 0), worker: filter.NewWorker(config, 1)}
+	r.model = &model{
+		now: &r.now, random: rand.New(rand.NewPCG(1, 2)),
+		sessions: map[string]*session{}, pageSize: math.MaxInt32, recheck: 10 * time.Minute,
+	}
+	return r
+}
+
+// asking is one request, and its outcome once it has one.
+type asking struct {
+	outcome string // the admitted subject, or the reason
+	arrived filter.Instant
+	decided filter.Instant
+}
+
+const waiting = "(waiting)"
+
+func (r *rig) ask(text string) *asking {
+	a := &asking{outcome: waiting, arrived: r.now}
+	r.asked = append(r.asked, a)
+	if verdict, decided := r.worker.Request(filter.RequestID(len(r.asked)-1), "Bearer "+text, r.now); decided {
+		r.record(a, verdict)
+	}
+	return a
+}
+
+func (r *rig) record(a *asking, verdict filter.Verdict) {
+	require.Equal(r.t, waiting, a.outcome, "a request was decided twice")
+	a.outcome, a.decided = verdict.Refusal.String(), r.now
+	for _, subject := range verdict.Identity.Headers {
+		a.outcome = string(subject)
+		break
+	}
+}
+
+// use makes a request and lets time run until it is decided.
+func (r *rig) use(text string) string { return r.await(r.ask(text)) }
+
+func (r *rig) await(a *asking) string {
+	for deadline := r.now.Add(5 * time.Second); a.outcome == waiting; r.run(time.Millisecond) {
+		require.Less(r.t, r.now, deadline, "a request is never decided")
+	}
+	return a.outcome
+}
+
+// work does what the adapter does on each callback.
+func (r *rig) work() {
+	for id, verdict, ok := r.worker.NextVerdict(r.now); ok; id, verdict, ok = r.worker.NextVerdict(r.now) {
+		r.record(r.asked[id], verdict)
+	}
+	for call := r.worker.NextCall(r.now); call != nil; call = r.worker.NextCall(r.now) {
+		r.network = append(r.network, &flight{Call: call, rig: r})
+	}
+}
+
+// run lets time pass with an instant network.
+func (r *rig) run(d time.Duration) {
+	for end := r.now.Add(d); r.now < end; r.skip(min(time.Millisecond, end.Sub(r.now))) {
+		for r.work(); len(r.network) > 0; {
+			f := r.network[0]
+			if r.network = r.network[1:]; r.outage != reason.None {
+				f.fail(r.outage)
+			} else {
+				f.deliver()
+			}
+		}
+	}
+}
+
+// skip lets time pass with nothing happening.
+func (r *rig) skip(d time.Duration) { r.now = r.now.Add(d) }
+
+// take removes the oldest call to a path from the network, for the test to hold.
+func (r *rig) take(path string) *flight {
+	r.t.Helper()
+	r.work()
+	i := slices.IndexFunc(r.network, func(f *flight) bool { return f.Path == path })
+	require.GreaterOrEqual(r.t, i, 0, "the worker has not called %s", path)
+	f := r.network[i]
+	r.network = slices.Delete(r.network, i, i+1)
+	return f
+}
+
+// started returns a rig that holds a fresh lease, and a token that it has cached.
+func started(tb testing.TB, edits ...func(*filter.Config)) (*rig, string) {
+	tb.Helper()
+	r := newRig(tb, edits...)
+	cached := r.issue("alice")
+	require.Equal(tb, "alice", r.use(cached))
+	return r, cached
+}
+
+// withBloom is like started, with a Bloom filter that is up to date.
+func withBloom(tb testing.TB) (*rig, string) {
+	tb.Helper()
+	r, cached := started(tb)
+	r.edition = 1
+	r.run(lease + 20*time.Millisecond)
+	require.EqualValues(tb, 1, r.count(filter.BloomLoads))
+	return r, cached
+}
+
+// floodOnce uses up the checks that a worker spends on Bloom misses.
+func (r *rig) floodOnce() {
+	for before := r.count(filter.BloomRefusals); r.count(filter.BloomRefusals) == before; {
+		var last *asking
+		for range 32 {
+			last = r.ask(r.forge())
+		}
+		r.await(last)
+	}
+	r.run(20 * time.Millisecond)
+	for range 32 {
+		r.ask(r.forge())
+	}
+	r.run(11 * time.Millisecond)
+}
+
+func (r *rig) count(c filter.Counter) uint64 { return r.worker.Counters[c] }
+
+// flight is a call on its way.
+type flight struct {
+	*filter.Call
+	rig    *rig
+	answer []byte
+}
+
+// serve has the service answer now. The answer is then on its way back.
+func (f *flight) serve() *flight {
+	f.answer = f.rig.answer(f.Call)
+	return f
+}
+
+func (f *flight) with(answer interface{ MarshalVT() ([]byte, error) }) *flight {
+	f.answer = must(answer.MarshalVT())
+	return f
+}
+
+func (f *flight) deliver() {
+	if f.answer == nil {
+		f.serve()
+	}
+	require.NoError(f.rig.t, f.rig.worker.Answered(f.Call, bytes.NewReader(f.answer), f.rig.now))
+	f.rig.work()
+}
+
+func (f *flight) fail(cause reason.Reason) {
+	f.rig.worker.Failed(f.Call, cause, f.rig.now)
+	f.rig.work()
+}
+
+func results(all ...*wire.CheckResult) *wire.CheckResponse { return &wire.CheckResponse{Results: all} }
