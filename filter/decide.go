@@ -1,6 +1,7 @@
 package filter
 
 import (
+	"cmp"
 	"time"
 
 	"github.com/tokengate/tokengate/shared/reason"
@@ -155,7 +156,7 @@ func (w *Worker) mayWait(r *request, next step, now Instant) reason.Reason {
 	}
 	switch {
 	case now.Sub(r.arrived) > patience:
-		return reason.ControlUnreachable
+		return cmp.Or(w.checks.link.failure, w.syncs.link.failure, reason.ControlUnreachable)
 	case w.parked >= places, next.await == aCheck && !w.checks.affords(r.token, next.class, now):
 		return reason.Overloaded
 	}

@@ -7,9 +7,11 @@ import (
 )
 
 const (
-	// attempts is how many calls in a row must fail before requests do. Retries
-	// get past one dead replica.
-	attempts = 3
+	// retryFor is how long calls must fail, with none answered, before requests
+	// do. A count would not serve: a dead replica fails several calls in the time
+	// that a live one takes to answer the first.
+	retryFor   = 200 * time.Millisecond
+	retryPause = 10 * time.Millisecond
 	// outagePause spaces calls from then on, so an outage draws no storm.
 	outagePause = 100 * time.Millisecond
 )
@@ -18,9 +20,11 @@ const (
 type link struct {
 	inFlight   int
 	lastAnswer callNumber
-	failures   int           // since the last answer
-	failure    reason.Reason // the latest of them
-	retryAt    Instant
+
+	// Set from a failure until the next answer.
+	failure      reason.Reason
+	failingSince Instant
+	retryAt      Instant
 }
 
 func (l *link) answered(call *Call) {
@@ -31,14 +35,16 @@ func (l *link) answered(call *Call) {
 // should try again.
 func (l *link) failed(call *Call, cause reason.Reason, now Instant) reason.Reason {
 	l.inFlight--
-	if call.number < l.lastAnswer {
-		return reason.None // a later call got through
+	switch {
+	case call.number < l.lastAnswer:
+		// A later call got through.
+	case l.failure == reason.None:
+		l.failure, l.failingSince = cause, now
+	case now.Sub(l.failingSince) < retryFor:
+		l.failure, l.retryAt = cause, now.Add(retryPause)
+	default:
+		l.failure, l.retryAt = cause, now.Add(outagePause)
+		return cause
 	}
-	l.failures++
-	l.failure = cause
-	if l.failures < attempts {
-		return reason.None
-	}
-	l.retryAt = now.Add(outagePause)
-	return cause
+	return reason.None
 }

@@ -54,11 +54,24 @@ func TestOneDeadReplicaFailsNoRequest(t *testing.T) {
 	assert.Equal(t, "bob", r.await(a))
 }
 
+func TestADeadReplicasQuickFailuresFailNoRequest(t *testing.T) {
+	r, _ := started(t)
+	r.ask(r.issue("bob"))
+	slow := r.take(wire.CheckPath)
+	a := r.ask(r.issue("carol"))
+	for range 8 {
+		r.take(wire.CheckPath).fail(reason.ControlUnreachable)
+		r.skip(10 * time.Millisecond)
+	}
+	slow.deliver()
+	assert.Equal(t, "carol", r.await(a))
+}
+
 func TestAnOutageDrawsNoStormOfCalls(t *testing.T) {
 	r, cached := started(t)
 	r.outage = reason.StoreDown
 	r.flood(5, cached)
-	assert.Less(t, r.count(filter.Syncs)+r.count(filter.CheckCalls), uint64(100), "for 10,000 requests")
+	assert.Less(t, r.count(filter.Syncs)+r.count(filter.CheckCalls), uint64(150), "for 10,000 requests")
 }
 
 func TestASilentServiceIsGivenUpOn(t *testing.T) {
@@ -68,9 +81,9 @@ func TestASilentServiceIsGivenUpOn(t *testing.T) {
 		assert.Equal(t, waiting, a.outcome)
 		check := r.take(wire.CheckPath)
 		r.skip(check.Timeout)
-		check.fail(reason.ControlUnreachable)
+		check.fail(reason.StoreDown)
 	}
-	assert.Equal(t, "control_unreachable", a.outcome)
+	assert.Equal(t, "store_down", a.outcome)
 }
 
 func withGrace(c *filter.Config) { c.OutageGrace = time.Minute }
@@ -124,6 +137,7 @@ func TestNonsenseFromTheServiceAdmitsNobody(t *testing.T) {
 		a := r.ask(r.forge())
 		for a.outcome == waiting {
 			_ = r.worker.Answered(r.take(wire.CheckPath).Call, bytes.NewReader(must(answer.MarshalVT())), r.now)
+			r.skip(10 * time.Millisecond)
 			r.work()
 		}
 		assert.Equal(t, "control_unreachable", a.outcome, name)

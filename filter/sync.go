@@ -17,6 +17,7 @@ const (
 	// overtakeAfter is when a second sync is sent past a silent one, so that a
 	// frozen replica does not stall the worker for a whole timeout.
 	overtakeAfter = 150 * time.Millisecond
+	maxSyncs      = 3
 )
 
 // syncState is the worker's place in the change log, and its lease.
@@ -40,7 +41,7 @@ func (w *Worker) syncDue(now Instant) bool {
 	switch {
 	case silence < syncSpacing, now < s.link.retryAt:
 		return false
-	case s.link.inFlight >= attempts, s.link.inFlight > 0 && silence < overtakeAfter:
+	case s.link.inFlight >= maxSyncs, s.link.inFlight > 0 && silence < overtakeAfter:
 		return false
 	case len(s.waiters) > 0:
 		return true
