@@ -59,7 +59,7 @@ func Render(opts Options) ([]byte, error) {
 // ConnectionManager returns the gateway's HTTP settings, for an Edit function
 // to change. The first of its http_filters is tokengate.
 func ConnectionManager(bootstrap map[string]any) map[string]any {
-	return object(listener(bootstrap), "filter_chains", 0, "filters", 0, "typed_config")
+	return object(Listener(bootstrap), "filter_chains", 0, "filters", 0, "typed_config")
 }
 
 // ControlCluster returns the cluster that the filter calls, for an Edit
@@ -68,16 +68,18 @@ func ControlCluster(bootstrap map[string]any) map[string]any {
 	return object(bootstrap, "static_resources", "clusters", 0)
 }
 
-func upstreamCluster(bootstrap map[string]any) map[string]any {
+// UpstreamCluster returns the protected service, for an Edit function to change.
+func UpstreamCluster(bootstrap map[string]any) map[string]any {
 	return object(bootstrap, "static_resources", "clusters", 1)
 }
 
-func listener(bootstrap map[string]any) map[string]any {
+// Listener returns the gateway's listener, for an Edit function to change.
+func Listener(bootstrap map[string]any) map[string]any {
 	return object(bootstrap, "static_resources", "listeners", 0)
 }
 
 func setAddresses(bootstrap map[string]any, opts Options) error {
-	if err := setAddress(listener(bootstrap), opts.Listen); err != nil {
+	if err := setAddress(Listener(bootstrap), opts.Listen); err != nil {
 		return fmt.Errorf("listen address: %w", err)
 	}
 	if opts.Admin == "" {
@@ -85,7 +87,7 @@ func setAddresses(bootstrap map[string]any, opts Options) error {
 	} else if err := setAddress(object(bootstrap, "admin"), opts.Admin); err != nil {
 		return fmt.Errorf("admin address: %w", err)
 	}
-	if err := setEndpoints(upstreamCluster(bootstrap), opts.Upstream); err != nil {
+	if err := setEndpoints(UpstreamCluster(bootstrap), opts.Upstream); err != nil {
 		return fmt.Errorf("upstream address: %w", err)
 	}
 	if err := setEndpoints(ControlCluster(bootstrap), opts.Control...); err != nil {

@@ -36,9 +36,9 @@ func TestRenderUsesOnlyTheGivenAddresses(t *testing.T) {
 		return object(cluster, "load_assignment", "endpoints", 0, "lb_endpoints", i, "endpoint")
 	}
 
-	assertAddress(listener(bootstrap), "127.0.0.1", 1000)
+	assertAddress(Listener(bootstrap), "127.0.0.1", 1000)
 	assertAddress(object(bootstrap, "admin"), "127.0.0.1", 1001)
-	upstream, control := upstreamCluster(bootstrap), ControlCluster(bootstrap)
+	upstream, control := UpstreamCluster(bootstrap), ControlCluster(bootstrap)
 	assert.Subset(t, upstream, map[string]any{"name": "upstream", "type": "STATIC"})
 	assertAddress(endpoint(upstream, 0), "::1", 1002)
 	assert.Subset(t, control, map[string]any{"name": "tokengate", "type": "STATIC"})
