@@ -85,28 +85,34 @@ func (s *Store) readLogs(ctx context.Context, read func(redis.Pipeliner, int) *r
 	return runs, nil
 }
 
-const streamEpoch = "1-"
+const (
+	streamEpoch = "1-"
+	entrySize   = 6 + 1 + 8 // link, kind, hash
+)
 
 func streamID(p Position) string { return streamEpoch + strconv.FormatUint(p.Number, 10) }
 
-// decodeRun takes messages in either order. Of a log with a hole in it, it
-// returns what follows the hole, so that no cursor continues across one.
+// decodeRun takes messages in either order. The run begins after the last hole,
+// or at the last unreadable entry, so that no cursor continues across either.
 func decodeRun(messages []redis.XMessage) (Run, error) {
 	run := make(Run, len(messages))
 	for i, message := range messages {
 		number, err := strconv.ParseUint(strings.TrimPrefix(message.ID, streamEpoch), 10, 64)
-		text, _ := message.Values["e"].(string)
-		raw := []byte(text)
-		if err != nil || len(raw) < 15 {
-			return nil, errors.New("an entry was not written by tokengate")
+		if err != nil {
+			return nil, errors.New("an entry's id was not made by tokengate: delete the key")
 		}
-		run[i] = Entry{Position{number, [6]byte(raw)}, Change{Kind(raw[6]), binary.BigEndian.Uint64(raw[7:])}}
+		text, _ := message.Values["e"].(string)
+		if raw := []byte(text); len(raw) >= entrySize {
+			run[i] = Entry{Position{number, [6]byte(raw)}, Change{Kind(raw[6]), binary.BigEndian.Uint64(raw[7:])}}
+		} else {
+			run[i] = Entry{Position{Number: number}, Change{Kind: Started}}
+		}
 	}
 	if len(run) > 1 && run[0].Number > run[1].Number {
 		slices.Reverse(run)
 	}
 	for i := len(run) - 1; i > 0; i-- {
-		if run[i].Number != run[i-1].Number+1 {
+		if run[i].Number != run[i-1].Number+1 || run[i].Kind == Started {
 			return run[i:], nil
 		}
 	}

@@ -32,12 +32,12 @@ func (s *Store) loadSubjects(ctx context.Context, subjects []token.SubjectTag) (
 	for i, subject := range subjects {
 		replies[i] = pipe.HGetAll(ctx, s.keys.subject(subject))
 	}
-	if _, err := pipe.Exec(ctx); err != nil {
+	if err := readAll(ctx, pipe); err != nil {
 		return nil, fmt.Errorf("read sessions: %w", err)
 	}
 	hashes := make([]sessionHash, len(subjects))
 	for i, reply := range replies {
-		hashes[i] = reply.Val()
+		hashes[i] = hashOf(reply)
 	}
 	return hashes, nil
 }
@@ -61,16 +61,44 @@ func (s *Store) fillSpilled(ctx context.Context, sessions []Session) error {
 			})
 		}
 	}
-	if _, err := pipe.Exec(ctx); err != nil {
+	if err := readAll(ctx, pipe); err != nil {
 		return fmt.Errorf("read spilled sessions: %w", err)
 	}
 	for _, l := range lookups {
-		*l.session = sessionHash(l.hash.Val()).session(l.session.ID)
-		if indexed := l.end.Val()[0] != 0; !indexed && l.session.Status == Live {
+		*l.session = hashOf(l.hash).session(l.session.ID)
+		switch {
+		case l.session.Status != Live:
+		case l.end.Err() != nil:
+			l.session.Status, l.session.Claims = Damaged, nil
+		case l.end.Val()[0] == 0: // not in the index
 			l.session.Status, l.session.Claims = Revoked, nil
 		}
 	}
 	return nil
+}
+
+// readAll leaves the error for a key of the wrong type in that key's reply, so
+// that the rest of the batch does not share its fate.
+func readAll(ctx context.Context, pipe redis.Pipeliner) error {
+	replies, err := pipe.Exec(ctx)
+	for _, reply := range replies {
+		if err == nil || isWrongType(err) {
+			err = reply.Err()
+		}
+	}
+	if isWrongType(err) {
+		return nil
+	}
+	return err
+}
+
+func isWrongType(err error) bool { return redis.HasErrorPrefix(err, "WRONGTYPE") }
+
+func hashOf(reply *redis.MapStringStringCmd) sessionHash {
+	if reply.Err() != nil {
+		return nil
+	}
+	return reply.Val()
 }
 
 // scanBatch keeps each step of a scan well under a millisecond of Redis's time.

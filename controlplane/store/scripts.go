@@ -48,5 +48,5 @@ func newScript(source string, files ...string) script {
 func withRandomness(args ...any) []any {
 	nonce := make([]byte, 8)
 	rand.Read(nonce)
-	return append([]any{nonce, mathrand.Float64()}, args...)
+	return append([]any{nonce, mathrand.Float64()}, args...) //nolint:gosec // jitter need not be secret
 }

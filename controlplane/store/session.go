@@ -36,7 +36,7 @@ func (s *Session) LiveAt(now time.Time) bool {
 
 // sessionHash is a Hash of sessions. Each has a state under its serial (a status
 // byte, a 48-bit end, the digest) and its claims in parts under the serial and a
-// byte that counts from one.
+// byte that counts from one. It is nil for a key that is not a Hash.
 type sessionHash map[string]string
 
 const (
@@ -45,9 +45,8 @@ const (
 )
 
 func (h sessionHash) session(id token.SessionID) Session {
-	serial := string(id.Serial[:])
-	text, found := h[serial]
-	if !found {
+	text, found := h[string(id.Serial[:])]
+	if !found && h != nil {
 		return Session{ID: id, Status: Absent}
 	}
 	if len(text) < stateSize {
@@ -62,7 +61,7 @@ func (h sessionHash) session(id token.SessionID) Session {
 	}
 	switch s.Status {
 	case Live:
-		if s.Claims = h.claims(serial); s.Claims == nil {
+		if s.Claims = h.claims(id); s.Claims == nil {
 			s.Status = Damaged
 		}
 	case Revoked:
@@ -72,14 +71,17 @@ func (h sessionHash) session(id token.SessionID) Session {
 	return s
 }
 
-func (h sessionHash) claims(serial string) *record.Claims {
+func (h sessionHash) claims(id token.SessionID) *record.Claims {
 	var raw []byte
-	field := []byte(serial + "\x01")
-	for ; h[string(field)] != ""; field[len(serial)]++ {
-		raw = append(raw, h[string(field)]...)
+	for number := byte(1); number != 0; number++ {
+		part := h[string(append(id.Serial[:], number))]
+		if part == "" {
+			break
+		}
+		raw = append(raw, part...)
 	}
 	claims := new(record.Claims)
-	if claims.UnmarshalVT(raw) != nil || claims.Subject == "" {
+	if claims.UnmarshalVT(raw) != nil || token.TagOf(claims.Subject) != id.Subject {
 		return nil
 	}
 	return claims

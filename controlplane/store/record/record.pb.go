@@ -123,6 +123,8 @@ type Snapshot struct {
 	Cursor []byte `protobuf:"bytes,2,opt,name=cursor,proto3" json:"cursor,omitempty"`
 	// How many more fingerprints it was sized for.
 	Room int64 `protobuf:"varint,3,opt,name=room,proto3" json:"room,omitempty"`
+	// The CRC-32 of its bytes. One cleared bit would refuse a live token.
+	Checksum uint32 `protobuf:"fixed32,4,opt,name=checksum,proto3" json:"checksum,omitempty"`
 }
 
 func (x *Snapshot) Reset() {
@@ -148,6 +150,13 @@ func (x *Snapshot) GetCursor() []byte {
 func (x *Snapshot) GetRoom() int64 {
 	if x != nil {
 		return x.Room
+	}
+	return 0
+}
+
+func (x *Snapshot) GetChecksum() uint32 {
+	if x != nil {
+		return x.Checksum
 	}
 	return 0
 }
@@ -272,6 +281,11 @@ func (m *Snapshot) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i = protobuf_go_lite.EncodeRawBytes(dAtA, i, m.unknownFields)
 	}
+	if m.Checksum != 0 {
+		i = protobuf_go_lite.EncodeFixed32(dAtA, i, uint32(m.Checksum))
+		i--
+		dAtA[i] = 0x25
+	}
 	if m.Room != 0 {
 		i = protobuf_go_lite.EncodeVarint(dAtA, i, uint64(m.Room))
 		i--
@@ -320,6 +334,7 @@ func (m *Snapshot) SizeVT() (n int) {
 	n += protobuf_go_lite.SizeVarintNonZero(1, m.Edition)
 	n += protobuf_go_lite.SizeBytesNonEmpty(1, m.Cursor)
 	n += protobuf_go_lite.SizeVarintNonZero(1, m.Room)
+	n += protobuf_go_lite.SizeFixed32NonZero(1, m.Checksum)
 	n += len(m.unknownFields)
 	return n
 }
@@ -519,6 +534,17 @@ func (m *Snapshot) UnmarshalVT(dAtA []byte) error {
 			if err != nil {
 				return err
 			}
+		case 4:
+			if wireType != 5 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Checksum", wireType)
+			}
+			m.Checksum = 0
+			var _v32 uint32
+			_v32, iNdEx, err = protobuf_go_lite.DecodeFixed32(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+			m.Checksum = uint32(_v32)
 		default:
 			iNdEx = preIndex
 			skippy, err := protobuf_go_lite.Skip(dAtA[iNdEx:])

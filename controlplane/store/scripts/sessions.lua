@@ -48,14 +48,18 @@ local function expire_after_last(key, sessions)
 end
 
 -- Leaves a tombstone, so that a refusal can say why. Returns 1 if the session was live.
+-- An expired one is buried too: by another replica's clock it may still be live.
 local function bury(key, session)
-  if session.status ~= LIVE or session.ends <= now then
+  if session.status == REVOKED then
     return 0
   end
+  local was_live = session.ends > now
   session.ends = math.min(session.ends, now + TOMBSTONE_MS)
   redis.call('HSET', key, session.serial, struct.pack(STATE, REVOKED, session.ends, session.digest))
-  redis.call('HDEL', key, unpack(session.parts))
-  return 1
+  for _, part in ipairs(session.parts) do
+    redis.call('HDEL', key, part)
+  end
+  return was_live and 1 or 0
 end
 
 local function longest_lease_ms()

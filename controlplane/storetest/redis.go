@@ -1,0 +1,106 @@
+// Package storetest gives a test a real Redis of its own, and the means to look
+// into it, damage it and delay it.
+package storetest
+
+import (
+	"context"
+	"log/slog"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/redis/go-redis/v9"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tokengate/tokengate/controlplane/store"
+	"github.com/tokengate/tokengate/internal/stack"
+)
+
+// Redis is a server and a client that goes past the store.
+type Redis struct {
+	*redis.Client
+	Server *stack.Redis
+}
+
+// Start runs a Redis, with further settings, until the test ends.
+func Start(tb testing.TB, args ...string) *Redis {
+	tb.Helper()
+	server, err := stack.StartRedis(tb.Context(), stack.RedisOptions{Args: args})
+	require.NoError(tb, err)
+	tb.Cleanup(server.Kill)
+	client := redis.NewClient(&redis.Options{Addr: server.Addr})
+	tb.Cleanup(func() { _ = client.Close() })
+	return &Redis{client, server}
+}
+
+// StoreOptions are those of a store on this Redis, in Namespace.
+func (r *Redis) StoreOptions() store.Options {
+	return store.Options{URL: r.Server.URL(), Namespace: Namespace}
+}
+
+// Open returns a store on this Redis, as one more replica would have.
+func (r *Redis) Open(tb testing.TB) *store.Store {
+	tb.Helper()
+	return Open(tb, r.StoreOptions())
+}
+
+// Open returns a store that lasts until the test ends.
+func Open(tb testing.TB, options store.Options) *store.Store {
+	tb.Helper()
+	s, err := store.Open(tb.Context(), options, slog.New(slog.DiscardHandler))
+	require.NoError(tb, err)
+	tb.Cleanup(func() { _ = s.Close() })
+	return s
+}
+
+// Must runs a command that has to succeed.
+func (r *Redis) Must(tb testing.TB, command ...any) any {
+	tb.Helper()
+	reply, err := r.Do(tb.Context(), command...).Result()
+	require.NoError(tb, err)
+	return reply
+}
+
+// Contents returns, in readable form, what the keys of some kinds hold. With no
+// kind it returns all keys.
+func (r *Redis) Contents(tb testing.TB, kinds ...string) map[string]any {
+	tb.Helper()
+	if len(kinds) == 0 {
+		kinds = []string{"*"}
+	}
+	contents := map[string]any{}
+	for _, kind := range kinds {
+		keys, err := r.Keys(tb.Context(), Namespace+":"+kind+":*").Result()
+		require.NoError(tb, err)
+		for _, key := range keys {
+			contents[key], err = r.read(tb.Context(), key)
+			require.NoError(tb, err)
+		}
+	}
+	return contents
+}
+
+func (r *Redis) read(ctx context.Context, key string) (any, error) {
+	switch r.Type(ctx, key).Val() {
+	case "hash":
+		return r.HGetAll(ctx, key).Result()
+	case "zset":
+		return r.ZRangeWithScores(ctx, key, 0, -1).Result()
+	case "stream":
+		return r.XRange(ctx, key, "-", "+").Result()
+	case "none": // a lock that has just been released
+		return "", nil
+	default:
+		return r.Get(ctx, key).Result()
+	}
+}
+
+// Calls returns how often Redis has run a command, named in lower case.
+func (r *Redis) Calls(tb testing.TB, command string) int {
+	tb.Helper()
+	stats := r.InfoMap(tb.Context(), "commandstats")
+	require.NoError(tb, stats.Err())
+	text, _, _ := strings.Cut(strings.TrimPrefix(stats.Item("Commandstats", "cmdstat_"+command), "calls="), ",")
+	calls, _ := strconv.Atoi(text) // there is no line for a command that never ran
+	return calls
+}
