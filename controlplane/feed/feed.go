@@ -8,6 +8,7 @@ package feed
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"time"
 
@@ -94,26 +95,32 @@ var errNoLog = errors.New("a change log vanished as it was being read")
 func (f *Feed) refresh(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
-	err := f.readTails(ctx)
-	if errors.Is(err, errNoLog) {
-		// Redis has lost data, and may have lost the announcement with it.
-		f.recent, f.announced = Recent{}, time.Time{}
-		err = f.readTails(ctx)
+	continues, err := f.readTails(ctx)
+	if err != nil || continues {
+		return err
 	}
-	return err
+	// Redis may have lost data, and the announcement with it.
+	f.announced = time.Time{}
+	if _, err := f.readTails(ctx); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(f.recent[:], func(run store.Run) bool { return len(run) == 0 }) {
+		return errNoLog
+	}
+	return nil
 }
 
-func (f *Feed) readTails(ctx context.Context) error {
+func (f *Feed) readTails(ctx context.Context) (continues bool, err error) {
 	// The monotonic clock stops while a machine is suspended; Round(0) selects the other.
 	if now := time.Now(); max(now.Sub(f.announced), now.Round(0).Sub(f.announced)) > announceEvery {
 		if err := f.store.OpenLogs(ctx, f.lease, f.lease+announceHold); err != nil {
-			return err
+			return false, err
 		}
 		f.announced = now
 	}
 	runs, err := f.store.ReadTails(ctx, f.recent.Tail(), pageSize)
 	if err != nil {
-		return err
+		return false, err
 	}
-	return f.recent.extend(&runs)
+	return f.recent.extend(&runs), nil
 }

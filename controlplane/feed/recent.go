@@ -27,23 +27,21 @@ func (r *Recent) Tail() *store.Cursor {
 	return &tail
 }
 
-func (r *Recent) extend(runs *[store.Shards]store.Run) error {
-	tail := r.Tail()
+// extend reports whether every run continues what was there. One that does not replaces it.
+func (r *Recent) extend(runs *[store.Shards]store.Run) (allContinue bool) {
+	tail, allContinue := r.Tail(), true
 	for shard, run := range runs {
-		if len(run) == 0 {
-			return errNoLog
-		}
 		added, continues := run.After(tail[shard])
 		switch {
 		case !continues:
-			r[shard] = run
+			r[shard], allContinue = run, false
 		case len(r[shard])+len(added) > recentSize:
 			r[shard] = slices.Concat(r[shard][pageSize:], added)
 		default:
 			r[shard] = append(r[shard], added...)
 		}
 	}
-	return nil
+	return allContinue
 }
 
 // Page is what follows a cursor.
