@@ -10,6 +10,7 @@ import (
 	"context"
 	"crypto/rand"
 	"errors"
+	"hash/crc32"
 	"log/slog"
 	"sync/atomic"
 	"time"
@@ -35,6 +36,8 @@ type Keeper struct {
 	log   *slog.Logger
 	name  string // as a holder of the lock
 
+	minCapacity int
+
 	offer atomic.Pointer[offer]
 }
 
@@ -45,7 +48,7 @@ type offer struct {
 
 // NewKeeper returns a keeper that offers nothing until Tend has succeeded.
 func NewKeeper(s *store.Store, f *feed.Feed, log *slog.Logger) *Keeper {
-	k := &Keeper{store: s, feed: f, log: log, name: rand.Text()}
+	k := &Keeper{store: s, feed: f, log: log, name: rand.Text(), minCapacity: minCapacity}
 	k.offer.Store(new(offer))
 	return k
 }
@@ -74,8 +77,7 @@ func (k *Keeper) Run(ctx context.Context) {
 
 // Tend repairs the stored snapshot if it needs it, and offers it if it is usable.
 func (k *Keeper) Tend(ctx context.Context) error {
-	info, need, err := k.examine(ctx)
-	if err != nil || need == nothing {
+	if _, need, err := k.examine(ctx); err != nil || need == nothing {
 		return err
 	}
 	held, err := k.store.HoldSnapshotLock(ctx, k.name, lockHold)
@@ -85,7 +87,8 @@ func (k *Keeper) Tend(ctx context.Context) error {
 	defer k.unlock(ctx)
 
 	// Another replica may have done the work between the first look and the lock.
-	if info, need, err = k.examine(ctx); err != nil || need == nothing {
+	info, need, err := k.examine(ctx)
+	if err != nil || need == nothing {
 		return err
 	}
 	if err := k.repair(ctx, info, need); err != nil {
@@ -124,6 +127,10 @@ func (k *Keeper) examine(ctx context.Context) (*record.Snapshot, need, error) {
 		snapshot, err := k.store.Snapshot(ctx)
 		if err != nil {
 			return nil, nothing, err
+		}
+		if crc32.ChecksumIEEE(snapshot) != info.Checksum {
+			// Damaged, or replaced between the two reads: the look under the lock will tell.
+			return info, rebuilding, nil
 		}
 		k.offer.Store(&offer{info, snapshot})
 	}

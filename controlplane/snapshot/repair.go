@@ -4,8 +4,10 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"hash/crc32"
 	"time"
 
+	"github.com/tokengate/tokengate/controlplane/feed"
 	"github.com/tokengate/tokengate/controlplane/store"
 	"github.com/tokengate/tokengate/controlplane/store/record"
 	"github.com/tokengate/tokengate/shared/bloom"
@@ -31,7 +33,10 @@ func (k *Keeper) repair(ctx context.Context, info *record.Snapshot, need need) e
 	if need == advancing {
 		snapshot, _ := k.Current()
 		if filter, err := bloom.Read(bytes.NewReader(snapshot)); err == nil {
-			return k.advance(ctx, filter, info.Room)
+			// The log may break beyond the page that examine saw.
+			if err := k.advance(ctx, filter, info.Room); !errors.Is(err, feed.ErrLost) {
+				return err
+			}
 		}
 	}
 	return k.rebuild(ctx, max(info.Edition+1, time.Now().UnixMilli()))
@@ -59,7 +64,7 @@ func (k *Keeper) rebuild(ctx context.Context, edition int64) error {
 		return err
 	}
 
-	capacity := max(2*len(g.fingerprints), minCapacity)
+	capacity := max(2*len(g.fingerprints), k.minCapacity)
 	filter := bloom.New(capacity)
 	filter.Edition = edition
 	if err := k.save(ctx, filter, int64(capacity), g); err != nil {
@@ -118,7 +123,9 @@ func (k *Keeper) save(ctx context.Context, filter *bloom.Filter, room int64, g *
 	if err != nil {
 		return err
 	}
-	info := &record.Snapshot{Edition: filter.Edition, Cursor: g.cursor, Room: room - int64(len(g.fingerprints))}
+	info := &record.Snapshot{
+		Edition: filter.Edition, Cursor: g.cursor, Room: room - int64(len(g.fingerprints)), Checksum: crc32.ChecksumIEEE(snapshot),
+	}
 	return k.store.SaveSnapshot(ctx, info, snapshot, 2*maxAge)
 }
 
