@@ -36,6 +36,12 @@ func readFile(path string, table []setting) (source, error) {
 			mistakes = append(mistakes, fmt.Errorf("%s is given twice", origin))
 		case value.Decode(&text) != nil:
 			mistakes = append(mistakes, fmt.Errorf("%s must be a single value", origin))
+		case !strings.HasPrefix(value.ShortTag(), "!!"), value.Anchor != "" && text == "":
+			// YAML takes these for markup, and would leave the setting empty.
+			mistakes = append(mistakes, fmt.Errorf("%s starts with ! or &, so it must be in quotes", origin))
+		case text == "" && slices.ContainsFunc(table, func(s setting) bool { return name == s.name && s.fallback != "" }):
+			// A template that left "namespace" blank would otherwise get production's.
+			mistakes = append(mistakes, fmt.Errorf("%s has no value: give one, or remove the line for the default", origin))
 		default:
 			values[name] = given{text, origin}
 		}
@@ -55,7 +61,7 @@ func readMapping(path string) ([]*yaml.Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return pairs, nil
 		} else if err != nil {
-			return nil, err
+			return nil, withoutValues(err)
 		}
 		root := document.Content[0]
 		if root.Kind != yaml.MappingNode && root.Tag != "!!null" {
@@ -63,4 +69,12 @@ func readMapping(path string) ([]*yaml.Node, error) {
 		}
 		pairs = append(pairs, root.Content...)
 	}
+}
+
+// withoutValues rewords the one parser error that quotes a value, which may be a secret.
+func withoutValues(err error) error {
+	if strings.Contains(err.Error(), "unknown anchor") {
+		return errors.New("a value starts with *, so it must be in quotes")
+	}
+	return err
 }

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -83,7 +84,8 @@ func (s *Settings) setRedis(value string) error {
 	if err != nil || !slices.Contains([]string{"redis", "rediss", "unix"}, parsed.Scheme) {
 		return errors.New("must be a URL such as redis://127.0.0.1:6379")
 	}
-	if _, has := parsed.User.Password(); has {
+	// A password that holds / ? or # leaves its @ beyond the host.
+	if _, has := parsed.User.Password(); has || parsed.User == nil && parsed.Host != "" && strings.Contains(value, "@") {
 		return errors.New("must not hold a password: put it in TOKENGATE_REDIS_PASSWORD")
 	}
 	if _, err := redis.ParseURL(value); err != nil {
@@ -120,13 +122,14 @@ func (s *Settings) setSecrets(value string) error {
 func (s *Settings) distinct() error {
 	names := []string{"secret", "admin-key", "session-key", "filter-key"}
 	jobs := map[string]string{}
+	var mistakes []error
 	for i, list := range [][]string{s.Secrets, s.AdminKeys, s.SessionKeys, s.FilterKeys} {
 		for _, secret := range list {
 			if job, taken := jobs[secret]; taken && job != names[i] {
-				return fmt.Errorf("%s and %s must differ", variable(job), variable(names[i]))
+				mistakes = append(mistakes, fmt.Errorf("%s and %s must differ", variable(job), variable(names[i])))
 			}
 			jobs[secret] = names[i]
 		}
 	}
-	return nil
+	return errors.Join(mistakes...)
 }
