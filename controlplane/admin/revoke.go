@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"regexp"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -42,7 +43,7 @@ func (a *API) revoke(c echo.Context) error {
 	if err != nil {
 		return httpapi.StoreDown(err)
 	}
-	a.Log.LogAttrs(ctx, slog.LevelInfo, "revoked", target.logged, slog.Int("sessions", revocation.Count), slog.String("reason", request.Reason))
+	a.Log.LogAttrs(ctx, slog.LevelInfo, "revoked", target.logged, slog.Int("sessions", revocation.Count), callersText("reason", request.Reason))
 
 	if request.Wait == nil || *request.Wait {
 		if err := revocation.Wait(c.Request().Context()); err != nil {
@@ -50,6 +51,13 @@ func (a *API) revoke(c echo.Context) error {
 		}
 	}
 	return httpapi.WriteJSON(c, http.StatusOK, Revocation{Revoked: revocation.Count, EffectiveAt: revocation.EffectiveAt.UTC()})
+}
+
+var tokenLike = regexp.MustCompile(token.Prefix + `[\w-]{16,}`)
+
+// callersText makes free text fit for the log: a note on a leak may well quote the token.
+func callersText(key, text string) slog.Attr {
+	return slog.String(key, tokenLike.ReplaceAllString(text, token.Prefix+"..."))
 }
 
 // targetOf refuses a damaged token or id. Answering "0 revoked" would let a bad
@@ -76,7 +84,7 @@ func (a *API) targetOf(r *RevokeRequest) (target, error) {
 		revoke := func(ctx context.Context) (sessions.Revocation, error) {
 			return a.Sessions.RevokeSubject(ctx, r.Subject)
 		}
-		return target{revoke, slog.String("subject", r.Subject)}, nil
+		return target{revoke, callersText("subject", r.Subject)}, nil
 	}
 	return target{}, httpapi.NewProblem(http.StatusBadRequest, `exactly one of "token", "session_id" and "subject" is required`)
 }

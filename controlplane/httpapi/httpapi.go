@@ -33,6 +33,10 @@ func New(log *slog.Logger) *echo.Echo {
 func ReadBody(c echo.Context, limit int64) ([]byte, error) {
 	r := c.Request()
 	if r.ContentLength > limit {
+		if r.ProtoMajor == 1 {
+			// To keep the connection, the server would wait for the body before it answers.
+			c.Response().Header().Set(echo.HeaderConnection, "close")
+		}
 		return nil, tooLarge(limit)
 	}
 	body, err := io.ReadAll(http.MaxBytesReader(c.Response().Writer, r.Body, limit))

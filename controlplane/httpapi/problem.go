@@ -17,7 +17,7 @@ import (
 
 // Problem is an RFC 9457 problem document. Its text never quotes a value from the
 // request, which might be a token.
-type Problem struct {
+type Problem struct { //nolint:errname // the RFC's name for it
 	Title  string `json:"title"`
 	Status int    `json:"status"`
 	Detail string `json:"detail,omitempty"`
