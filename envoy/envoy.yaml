@@ -107,6 +107,8 @@ static_resources:
         interval: 1s
         base_ejection_time: 2s
         max_ejection_time: 10s
+      # By default an ejection may take a second to reach the workers.
+      common_lb_config: {update_merge_window: 0s}
       load_assignment:
         cluster_name: tokengate
         endpoints:

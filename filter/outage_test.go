@@ -67,6 +67,18 @@ func TestADeadReplicasQuickFailuresFailNoRequest(t *testing.T) {
 	assert.Equal(t, "carol", r.await(a))
 }
 
+func TestAFailedBackgroundSyncIsRetriedBeforeTheLeaseEnds(t *testing.T) {
+	r, cached := started(t)
+	r.skip(lease / 2)
+	for range 5 {
+		r.take(wire.SyncPath).fail(reason.ControlUnreachable)
+		r.skip(10 * time.Millisecond)
+	}
+	r.run(time.Millisecond)
+	r.skip(lease / 2)
+	assert.Equal(t, "alice", r.ask(cached).outcome)
+}
+
 func TestAnOutageDrawsNoStormOfCalls(t *testing.T) {
 	r, cached := started(t)
 	r.outage = reason.StoreDown

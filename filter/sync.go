@@ -46,7 +46,8 @@ func (w *Worker) syncDue(now Instant) bool {
 	case len(s.waiters) > 0:
 		return true
 	default:
-		return w.busy(now) && (s.behind || w.bloom.behind || silence >= s.lease/2)
+		unfinished := s.behind || w.bloom.behind || s.link.failure != reason.None
+		return w.busy(now) && (unfinished || silence >= s.lease/2)
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm"
 	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm/types"
@@ -36,18 +37,19 @@ func (p *plugin) send(call *filter.Call, now filter.Instant) {
 		err = fmt.Errorf("cluster %q has no healthy host, or its circuit breaker is open", p.config.Cluster)
 	}
 	p.worker.Failed(call, reason.ControlUnreachable, now)
-	p.logOutcome(call, reason.ControlUnreachable, err)
+	p.logOutcome(call, reason.ControlUnreachable, err, now)
 	p.wake()
 }
 
 func (p *plugin) receive(call *filter.Call, bodySize int) {
+	now := p.now()
 	outage, err := readStatus()
 	if err != nil {
-		p.worker.Failed(call, outage, p.now())
-	} else if err = p.worker.Answered(call, &responseBody{size: bodySize}, p.now()); err != nil {
+		p.worker.Failed(call, outage, now)
+	} else if err = p.worker.Answered(call, &responseBody{size: bodySize}, now); err != nil {
 		outage = reason.ControlUnreachable
 	}
-	p.logOutcome(call, outage, err)
+	p.logOutcome(call, outage, err, now)
 }
 
 // readStatus returns an error, with its outage, unless the service itself
@@ -77,12 +79,19 @@ func readStatus() (reason.Reason, error) {
 	return reason.None, nil
 }
 
-// logOutcome logs where an outage starts and ends, not each call in between.
-func (p *plugin) logOutcome(call *filter.Call, outage reason.Reason, err error) {
-	if p.outages[call.Path] == outage {
+// logged is the last line about one kind of call.
+type logged struct {
+	outage reason.Reason
+	at     filter.Instant
+}
+
+// logOutcome logs where an outage starts and ends, not each call in between. With
+// one replica dead, every other call would start one, hence the spacing.
+func (p *plugin) logOutcome(call *filter.Call, outage reason.Reason, err error, now filter.Instant) {
+	if last := p.logged[call.Path]; last.outage == outage || now.Sub(last.at) < time.Second {
 		return
 	}
-	p.outages[call.Path] = outage
+	p.logged[call.Path] = logged{outage, now}
 	if err != nil {
 		proxywasm.LogWarnf("tokengate: %s fails with %v: %v", call.Path, outage, err)
 	} else {

@@ -14,7 +14,6 @@ import (
 	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm/types"
 
 	"github.com/tokengate/tokengate/filter"
-	"github.com/tokengate/tokengate/shared/reason"
 )
 
 const (
@@ -42,12 +41,12 @@ type plugin struct {
 	paused  map[uint32]*stream
 	ticking bool
 	waking  bool
-	outages map[string]reason.Reason // by path, as last logged
+	logged  map[string]logged // by path
 }
 
 // NewPlugin returns a root context.
 func NewPlugin(uint32) types.PluginContext {
-	return &plugin{started: time.Now(), paused: map[uint32]*stream{}, outages: map[string]reason.Reason{}}
+	return &plugin{started: time.Now(), paused: map[uint32]*stream{}, logged: map[string]logged{}}
 }
 
 // OnPluginStart rejects a bad configuration, naming each mistake.
