@@ -34,8 +34,8 @@ func TestElapsedTimeIsTheLargerOfBothClocks(t *testing.T) {
 func TestNoiseBetweenTheClocksDoesNotAddUp(t *testing.T) {
 	var clock filter.Clock
 	start := clock.Instant(0, 0)
-	for i := range time.Duration(100_000) {
-		clock.Instant(i*time.Microsecond, i*time.Microsecond+i%2*500)
+	for i := range 100_000 {
+		clock.Instant(time.Duration(i*1000), time.Duration(i*1000+i%2*500))
 	}
 	assert.Equal(t, time.Second, clock.Instant(time.Second, time.Second).Sub(start))
 }

@@ -52,7 +52,7 @@ type Worker struct {
 func NewWorker(config Config, seed uint64) *Worker {
 	return &Worker{
 		config:   config,
-		random:   rand.New(rand.NewPCG(seed, 0)),
+		random:   rand.New(rand.NewPCG(seed, 0)), //nolint:gosec // for jitter only
 		cache:    newCache(config.CacheSize),
 		stamps:   new(stamps),
 		refusals: new(refusals),

@@ -144,8 +144,8 @@ func (p *plugin) apply(verdict filter.Verdict) bool {
 
 func (p *plugin) identify(identity filter.Identity) error {
 	for name, value := range identity.Headers {
-		// The host copies the value before this returns.
-		if err := proxywasm.AddHttpRequestHeader(name, unsafe.String(&value[0], len(value))); err != nil {
+		text := unsafe.String(&value[0], len(value)) //nolint:gosec // the host copies it before the cache can change
+		if err := proxywasm.AddHttpRequestHeader(name, text); err != nil {
 			return err
 		}
 	}

@@ -47,7 +47,7 @@ func Run(ctx context.Context, options *Options) error {
 		err = context.Cause(running)
 	}
 	if ctx.Err() != nil {
-		return nil //nolint:nilerr // an interrupt is how dev is meant to end, even while it starts
+		return nil // an interrupt is how dev is meant to end, even while it starts
 	}
 	return err
 }
