@@ -99,3 +99,13 @@ func TestALeaseIsAnnouncedAgainWhenAnotherReplicaReopensFlushedLogs(t *testing.T
 	require.EqualValues(t, 9000, ask(t, long, nil, nil).LeaseMs)
 	assert.Equal(t, 9*time.Second, storetest.Kick(t, s, "alice").Lease)
 }
+
+// Such an entry has the zero position, as a replica that has read nothing does.
+func TestALogThatBeginsWithAnUnreadableEntryIsFollowed(t *testing.T) {
+	t.Parallel()
+	r, s, f := start(t)
+	r.Must(t, "XADD", storetest.LogKey("alice"), "1-0", "e", "junk")
+	cursor := tail(t, f)
+	event := kick(t, s, "alice")
+	assert.Equal(t, []*wire.Event{event}, ask(t, f, cursor, nil).Events)
+}

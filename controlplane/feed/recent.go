@@ -33,7 +33,7 @@ func (r *Recent) extend(runs *[store.Shards]store.Run) (allContinue bool) {
 	for shard, run := range runs {
 		added, continues := run.After(tail[shard])
 		switch {
-		case !continues:
+		case !continues, len(r[shard]) == 0:
 			r[shard], allContinue = run, false
 		case len(r[shard])+len(added) > recentSize:
 			r[shard] = slices.Concat(r[shard][pageSize:], added)
