@@ -77,10 +77,11 @@ func encode(message interface{ MarshalVT() ([]byte, error) }) []byte {
 	return body
 }
 
-func decode(body io.Reader, message interface{ UnmarshalVT([]byte) error }) error {
-	raw, err := io.ReadAll(body)
-	if err != nil {
+// decode reuses its buffer, so that an answer takes one read from the host.
+func (w *Worker) decode(body io.Reader, message interface{ UnmarshalVT([]byte) error }) error {
+	w.answer.Reset()
+	if _, err := w.answer.ReadFrom(body); err != nil {
 		return err
 	}
-	return message.UnmarshalVT(raw)
+	return message.UnmarshalVT(w.answer.Bytes())
 }

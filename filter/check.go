@@ -10,9 +10,8 @@ import (
 )
 
 const (
-	// Up to eagerCalls leave at once. Behind them checks gather into batches,
-	// which leave when full or after batchDelay, up to maxCalls.
-	eagerCalls = 2
+	// A check leaves at once if no call is out. Otherwise checks gather into a
+	// batch, which leaves with that call's answer, when full, or after batchDelay.
 	maxCalls   = 16
 	batchDelay = 2 * time.Millisecond
 	// refreshPause spaces the attempts to refresh one entry.
@@ -64,7 +63,7 @@ func (s *checkState) due(now Instant) bool {
 	if len(s.queue) == 0 || now < s.link.retryAt || s.link.inFlight >= maxCalls {
 		return false
 	}
-	return s.link.inFlight < eagerCalls || len(s.queue) >= wire.MaxCheckTokens || now.Sub(s.queue[0].queued) >= batchDelay
+	return s.link.inFlight == 0 || len(s.queue) >= wire.MaxCheckTokens || now.Sub(s.queue[0].queued) >= batchDelay
 }
 
 func (w *Worker) startChecks() *Call {
@@ -87,7 +86,7 @@ type checkExchange []*check
 
 func (batch checkExchange) answered(w *Worker, call *Call, body io.Reader, now Instant) error {
 	answer := new(wire.CheckResponse)
-	if err := decode(body, answer); err != nil {
+	if err := w.decode(body, answer); err != nil {
 		return err
 	}
 	if len(answer.Results) != len(batch) {

@@ -13,7 +13,7 @@ import (
 const (
 	// syncSpacing bounds the cost of a flood: however many Bloom misses arrive,
 	// they share one sync in each such interval.
-	syncSpacing = 10 * time.Millisecond
+	syncSpacing = 20 * time.Millisecond
 	// overtakeAfter is when a second sync is sent past a silent one, so that a
 	// frozen replica does not stall the worker for a whole timeout.
 	overtakeAfter = 150 * time.Millisecond
@@ -63,7 +63,7 @@ type syncExchange struct{ asked *wire.SyncRequest }
 
 func (x syncExchange) answered(w *Worker, call *Call, body io.Reader, _ Instant) error {
 	answer := new(wire.SyncResponse)
-	if err := decode(body, answer); err != nil {
+	if err := w.decode(body, answer); err != nil {
 		return err
 	}
 	if len(answer.Cursor) == 0 || answer.Bloom != nil && len(answer.Bloom.Cursor) == 0 {

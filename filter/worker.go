@@ -10,6 +10,7 @@
 package filter
 
 import (
+	"bytes"
 	"math/rand/v2"
 
 	"github.com/tokengate/tokengate/shared/reason"
@@ -37,6 +38,7 @@ type Worker struct {
 	stamps   *stamps
 	refusals *refusals
 
+	answer    bytes.Buffer
 	lastCall  callNumber
 	busyUntil Instant
 	syncs     syncState

@@ -4,6 +4,7 @@ package filterapi
 import (
 	"fmt"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -119,7 +120,7 @@ func (a *API) snapshot(c echo.Context) error {
 	if len(snapshot) == 0 {
 		return httpapi.NewProblem(http.StatusServiceUnavailable, "the snapshot is being rebuilt")
 	}
-	return c.Blob(http.StatusOK, wire.ContentType, snapshot)
+	return send(c, snapshot)
 }
 
 func read(c echo.Context, limit int64, message interface{ UnmarshalVT([]byte) error }) error {
@@ -138,5 +139,10 @@ func write(c echo.Context, message interface{ MarshalVT() ([]byte, error) }) err
 	if err != nil {
 		return fmt.Errorf("encode answer: %w", err)
 	}
+	return send(c, body)
+}
+
+func send(c echo.Context, body []byte) error {
+	c.Response().Header().Set(echo.HeaderContentLength, strconv.Itoa(len(body))) // or all but the shortest go in chunks
 	return c.Blob(http.StatusOK, wire.ContentType, body)
 }

@@ -13,7 +13,8 @@ import (
 // reasonProperty is the filter state wasm.tokengate.reason, for access logs.
 var reasonProperty = []string{"tokengate.reason"}
 
-// stream is one request.
+// stream is one request. Before adding a callback, see that package compile does
+// not hide it.
 type stream struct {
 	types.DefaultHttpContext
 

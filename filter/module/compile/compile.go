@@ -31,7 +31,10 @@ func build(ctx context.Context, dir, mainPackage string) ([]byte, error) {
 	if err := checkImports(imports); err != nil {
 		return nil, err
 	}
-	return removePoll(wasm, imports)
+	if wasm, err = removePoll(wasm, imports); err != nil {
+		return nil, err
+	}
+	return hideUnusedCallbacks(wasm)
 }
 
 func goBuild(ctx context.Context, dir, mainPackage string) ([]byte, error) {

@@ -1,10 +1,12 @@
 package compile
 
 import (
+	"maps"
 	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/require"
+	"github.com/tetratelabs/wazero"
 )
 
 func TestForbiddenImportIsRefusedByName(t *testing.T) {
@@ -40,5 +42,20 @@ func TestPatchNeedsExactlyOneCall(t *testing.T) {
 			_, err := removePoll(test.code, test.imports)
 			require.ErrorContains(t, err, test.want)
 		})
+	}
+}
+
+func TestOnlyUnusedCallbacksAreHidden(t *testing.T) {
+	wasm, err := Build(t.Context(), ".")
+	require.NoError(t, err)
+	runtime := wazero.NewRuntimeWithConfig(t.Context(), wazero.NewRuntimeConfigInterpreter())
+	defer runtime.Close(t.Context())
+	compiled, err := runtime.CompileModule(t.Context(), wasm)
+	require.NoError(t, err)
+
+	exports := slices.Collect(maps.Keys(compiled.ExportedFunctions()))
+	require.Subset(t, exports, []string{"proxy_on_request_body", "proxy_on_response_headers", "proxy_on_log", "proxy_on_delete"})
+	for _, name := range unusedCallbacks {
+		require.NotContains(t, exports, name)
 	}
 }

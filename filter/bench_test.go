@@ -1,0 +1,46 @@
+package filter_test
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/tokengate/tokengate/filter"
+	"github.com/tokengate/tokengate/shared/wire"
+)
+
+// These time the core alone, for profiling. "make bench" has the figures that count.
+
+func BenchmarkHit(b *testing.B) {
+	r, cached := started(b)
+	authorization := "Bearer " + cached
+	for b.Loop() {
+		r.worker.Request(1, authorization, r.now)
+	}
+}
+
+func BenchmarkTenMisses(b *testing.B) {
+	r, _ := withBloom(b)
+	var authorizations []string
+	for range 100_000 {
+		authorizations = append(authorizations, "Bearer "+r.issue("bob"))
+	}
+	r.run(lease)
+	live := r.check(r.issue("bob"))
+	live.Live.Identity = &wire.Identity{
+		Subject: "12345678", SessionId: strings.Repeat("f", 40), Scope: "read write profile", Roles: []string{"user", "editor"}, ClientId: "web",
+	}
+	answer := must(results(slices.Repeat([]*wire.CheckResult{live}, 10)...).MarshalVT())
+
+	for n := 0; b.Loop(); {
+		for id := range filter.RequestID(10) {
+			n++
+			r.worker.Request(id, authorizations[n%len(authorizations)], r.now)
+		}
+		must(0, r.worker.Answered(r.worker.NextCall(r.now), bytes.NewReader(answer), r.now))
+		for ok := true; ok; {
+			_, _, ok = r.worker.NextVerdict(r.now)
+		}
+	}
+}
