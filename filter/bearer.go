@@ -34,4 +34,13 @@ func bearerToken(authorization string) (string, reason.Reason) {
 
 func isBlank(c byte) bool { return c == ' ' || c == '\t' }
 
-func trimBlanks(s string) string { return strings.Trim(s, " \t") }
+// trimBlanks is strings.Trim without the table that it would build on each call.
+func trimBlanks(s string) string {
+	for s != "" && isBlank(s[0]) {
+		s = s[1:]
+	}
+	for s != "" && isBlank(s[len(s)-1]) {
+		s = s[:len(s)-1]
+	}
+	return s
+}

@@ -2,6 +2,7 @@ package filter
 
 import (
 	"io"
+	"strings"
 	"time"
 
 	"github.com/tokengate/tokengate/shared/reason"
@@ -55,7 +56,7 @@ func (w *Worker) requireCheck(bearer string, class class, now Instant) *check {
 func (w *Worker) refreshIfDue(bearer string, cached entry, now Instant) {
 	if now >= cached.refreshAt() && w.checks.affords(bearer, known, now) {
 		cached.setRefreshAt(now.Add(refreshPause))
-		w.requireCheck(bearer, known, now)
+		w.requireCheck(strings.Clone(bearer), known, now)
 	}
 }
 

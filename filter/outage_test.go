@@ -46,7 +46,7 @@ func TestOneDeadReplicaFailsNoRequest(t *testing.T) {
 	r := newRig(t)
 	a := r.ask(r.issue("bob"))
 	r.take(wire.SyncPath).fail(reason.ControlUnreachable)
-	r.skip(10 * time.Millisecond)
+	r.skip(20 * time.Millisecond)
 	r.take(wire.SyncPath).deliver()
 	check := r.take(wire.CheckPath)
 	r.skip(check.Timeout)
@@ -60,8 +60,8 @@ func TestADeadReplicasQuickFailuresFailNoRequest(t *testing.T) {
 	slow := r.take(wire.CheckPath)
 	a := r.ask(r.issue("carol"))
 	for range 8 {
+		r.skip(20 * time.Millisecond)
 		r.take(wire.CheckPath).fail(reason.ControlUnreachable)
-		r.skip(10 * time.Millisecond)
 	}
 	slow.deliver()
 	assert.Equal(t, "carol", r.await(a))
@@ -72,7 +72,7 @@ func TestAFailedBackgroundSyncIsRetriedBeforeTheLeaseEnds(t *testing.T) {
 	r.skip(lease / 2)
 	for range 5 {
 		r.take(wire.SyncPath).fail(reason.ControlUnreachable)
-		r.skip(10 * time.Millisecond)
+		r.skip(20 * time.Millisecond)
 	}
 	r.run(time.Millisecond)
 	r.skip(lease / 2)
@@ -149,7 +149,7 @@ func TestNonsenseFromTheServiceAdmitsNobody(t *testing.T) {
 		a := r.ask(r.forge())
 		for a.outcome == waiting {
 			_ = r.worker.Answered(r.take(wire.CheckPath).Call, bytes.NewReader(must(answer.MarshalVT())), r.now)
-			r.skip(10 * time.Millisecond)
+			r.skip(20 * time.Millisecond)
 			r.work()
 		}
 		assert.Equal(t, "control_unreachable", a.outcome, name)

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 	"time"
+	"unsafe"
 
 	"github.com/stretchr/testify/require"
 
@@ -54,7 +55,9 @@ const waiting = "(waiting)"
 func (r *rig) ask(text string) *asking {
 	a := &asking{outcome: waiting, arrived: r.now}
 	r.asked = append(r.asked, a)
-	if verdict, decided := r.worker.Request(filter.RequestID(len(r.asked)-1), "Bearer "+text, r.now); decided {
+	header := []byte("Bearer " + text)
+	defer clear(header) // the adapter reuses it too
+	if verdict, decided := r.worker.Request(filter.RequestID(len(r.asked)-1), unsafe.String(&header[0], len(header)), r.now); decided {
 		r.record(a, verdict)
 	}
 	return a

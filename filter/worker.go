@@ -12,6 +12,7 @@ package filter
 import (
 	"bytes"
 	"math/rand/v2"
+	"strings"
 
 	"github.com/tokengate/tokengate/shared/reason"
 )
@@ -64,7 +65,8 @@ func NewWorker(config Config, seed uint64) *Worker {
 }
 
 // Request decides a request from its Authorization header. If decided is false
-// the request must wait, and its verdict will come from NextVerdict.
+// the request must wait, and its verdict will come from NextVerdict. The header's
+// memory may be reused once this returns.
 func (w *Worker) Request(id RequestID, authorization string, now Instant) (verdict Verdict, decided bool) {
 	bearer, refusal := bearerToken(authorization)
 	if refusal != reason.None {
@@ -76,10 +78,14 @@ func (w *Worker) Request(id RequestID, authorization string, now Instant) (verdi
 		return verdict, true
 	}
 	waiter := r // only a request that waits goes to the heap
+	waiter.token = strings.Clone(bearer)
 	w.waiting[id] = &waiter
 	w.park(&waiter, next, now)
 	return Verdict{}, false
 }
+
+// Waiting reports whether a request has yet to get its verdict.
+func (w *Worker) Waiting(id RequestID) bool { return w.waiting[id] != nil }
 
 // Abandon forgets a waiting request. It will get no verdict.
 func (w *Worker) Abandon(id RequestID) {

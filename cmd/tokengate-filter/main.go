@@ -1,3 +1,5 @@
+//go:build wasm
+
 // Command tokengate-filter is the Wasm module that Envoy loads. Build it with
 // cmd/build-filter: a plain go build leaves a crash in it on Envoy before 1.39.
 package main

@@ -1,3 +1,5 @@
+//go:build wasm
+
 // Package adapter runs the decision core in a Proxy-Wasm host. It translates and
 // decides nothing; what it knows is how to keep Envoy and the SDK out of trouble.
 package adapter
@@ -8,7 +10,6 @@ import (
 	"errors"
 	"os"
 	"runtime"
-	"time"
 
 	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm"
 	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm/types"
@@ -28,9 +29,9 @@ const (
 type plugin struct {
 	types.DefaultPluginContext
 
+	id      uint32
 	config  filter.Config
 	metrics [len(filter.Counters{})]proxywasm.MetricCounter
-	started time.Time
 	clock   filter.Clock
 
 	// Made at the first request. Envoy also configures a throwaway VM and one on
@@ -38,15 +39,16 @@ type plugin struct {
 	worker *filter.Worker
 	queue  uint32 // the only way for a stream to get its root context called
 
-	paused  map[uint32]*stream
 	ticking bool
 	waking  bool
 	logged  map[string]logged // by path
 }
 
 // NewPlugin returns a root context.
-func NewPlugin(uint32) types.PluginContext {
-	return &plugin{started: time.Now(), paused: map[uint32]*stream{}, logged: map[string]logged{}}
+func NewPlugin(id uint32) types.PluginContext {
+	p := &plugin{id: id, logged: map[string]logged{}}
+	plugins = append(plugins, p)
+	return p
 }
 
 // OnPluginStart rejects a bad configuration, naming each mistake.
@@ -70,15 +72,7 @@ func (p *plugin) OnPluginStart(int) types.OnPluginStartStatus {
 	return types.OnPluginStartStatusOK
 }
 
-// NewHttpContext returns the context of one request.
-func (p *plugin) NewHttpContext(id uint32) types.HttpContext {
-	return &stream{plugin: p, id: id}
-}
-
-func (p *plugin) now() filter.Instant {
-	now := time.Now()
-	return p.clock.Instant(now.Sub(p.started), time.Duration(now.UnixNano()))
-}
+func (p *plugin) now() filter.Instant { return p.clock.Instant(readClocks()) }
 
 // activate prepares for a request.
 func (p *plugin) activate() {
@@ -124,17 +118,24 @@ func (p *plugin) OnQueueReady(uint32) {
 // OnTick drives the worker's timers until it falls idle.
 func (p *plugin) OnTick() {
 	p.work()
+	p.flushCounters()
+	if p.worker.Idle(p.now()) {
+		p.setTicking(false)
+	}
+	// The collector's goroutines run only when given a turn; without one the heap grows.
+	runtime.Gosched()
+}
+
+func (p *plugin) flushCounters() {
+	if p.worker == nil {
+		return
+	}
 	for i, n := range &p.worker.Counters {
 		if n > 0 { // Envoy rejects an increment of zero, and the SDK then panics
 			p.metrics[i].Increment(n)
 			p.worker.Counters[i] = 0
 		}
 	}
-	if p.worker.Idle(p.now()) {
-		p.setTicking(false)
-	}
-	// The collector's goroutines run only when given a turn; without one the heap grows.
-	runtime.Gosched()
 }
 
 // work settles what has been decided, then sends what is due.

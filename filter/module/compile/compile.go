@@ -16,7 +16,11 @@ const filterPackage = "github.com/tokengate/tokengate/cmd/tokengate-filter"
 // Build compiles, checks and patches the filter. It needs the go command, and dir
 // may be any folder of the repository.
 func Build(ctx context.Context, dir string) ([]byte, error) {
-	return build(ctx, dir, filterPackage)
+	wasm, err := build(ctx, dir, filterPackage)
+	if err != nil {
+		return nil, err
+	}
+	return wasm, routeCallbacks(wasm)
 }
 
 func build(ctx context.Context, dir, mainPackage string) ([]byte, error) {
@@ -31,10 +35,7 @@ func build(ctx context.Context, dir, mainPackage string) ([]byte, error) {
 	if err := checkImports(imports); err != nil {
 		return nil, err
 	}
-	if wasm, err = removePoll(wasm, imports); err != nil {
-		return nil, err
-	}
-	return hideUnusedCallbacks(wasm)
+	return removePoll(wasm, imports)
 }
 
 func goBuild(ctx context.Context, dir, mainPackage string) ([]byte, error) {

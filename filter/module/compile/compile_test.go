@@ -1,7 +1,6 @@
 package compile
 
 import (
-	"maps"
 	"slices"
 	"testing"
 
@@ -45,7 +44,7 @@ func TestPatchNeedsExactlyOneCall(t *testing.T) {
 	}
 }
 
-func TestOnlyUnusedCallbacksAreHidden(t *testing.T) {
+func TestEveryCallbackOfTheAdapterIsRouted(t *testing.T) {
 	wasm, err := Build(t.Context(), ".")
 	require.NoError(t, err)
 	runtime := wazero.NewRuntimeWithConfig(t.Context(), wazero.NewRuntimeConfigInterpreter())
@@ -53,9 +52,15 @@ func TestOnlyUnusedCallbacksAreHidden(t *testing.T) {
 	compiled, err := runtime.CompileModule(t.Context(), wasm)
 	require.NoError(t, err)
 
-	exports := slices.Collect(maps.Keys(compiled.ExportedFunctions()))
-	require.Subset(t, exports, []string{"proxy_on_request_body", "proxy_on_response_headers", "proxy_on_log", "proxy_on_delete"})
-	for _, name := range unusedCallbacks {
-		require.NotContains(t, exports, name)
+	exports := compiled.ExportedFunctions()
+	for name := range exports {
+		require.NotRegexp(t, "^local_", name, "Envoy would never call it")
+	}
+	for _, callback := range replacedCallbacks {
+		require.Contains(t, exports, "proxy_"+callback)
+		require.Contains(t, exports, "spare_"+callback)
+	}
+	for _, callback := range unusedCallbacks {
+		require.NotContains(t, exports, "proxy_"+callback)
 	}
 }

@@ -1,0 +1,106 @@
+//go:build wasm
+
+package adapter
+
+import (
+	"slices"
+	_ "unsafe" // for go:linkname
+
+	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm/types"
+
+	"github.com/tokengate/tokengate/filter"
+)
+
+// The SDK runs the root contexts, but streams come straight here: it would keep
+// each in two maps, which costs a twentieth of the proxy's throughput, and an
+// admitted request needs no state at all. Package compile exports each local_on_
+// function in place of the SDK's proxy_on_ function, and hides the rest of the
+// SDK's stream callbacks.
+
+//go:linkname sdkOnContextCreate github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm/internal.proxyOnContextCreate
+func sdkOnContextCreate(id, parent uint32)
+
+//go:linkname sdkOnDelete github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm/internal.proxyOnDelete
+func sdkOnDelete(id uint32)
+
+var (
+	// plugins is the VM's root contexts: one, or a few while configurations overlap.
+	plugins []*plugin
+	// newest is the last stream created. Envoy creates one just before it passes
+	// on its headers.
+	newest struct{ id, parent uint32 }
+)
+
+//go:wasmexport local_on_context_create
+func onContextCreate(id, parent uint32) {
+	if parent == 0 {
+		sdkOnContextCreate(id, parent)
+		return
+	}
+	newest.id, newest.parent = id, parent
+}
+
+//go:wasmexport local_on_request_headers
+func onRequestHeaders(id, _, _ uint32) types.Action {
+	for _, p := range plugins {
+		if p.id == newest.parent && id == newest.id {
+			return p.request(filter.RequestID(id))
+		}
+	}
+	refuseUnowned()
+	return types.ActionPause
+}
+
+// onRequestBody keeps the body behind its headers. Under
+// allow_on_headers_stop_iteration, continuing here would release the request.
+//
+//go:wasmexport local_on_request_body
+func onRequestBody(id, _, _ uint32) types.Action {
+	for _, p := range plugins {
+		if p.worker != nil && p.worker.Waiting(filter.RequestID(id)) {
+			return types.ActionPause
+		}
+	}
+	return types.ActionContinue
+}
+
+//go:wasmexport local_on_request_trailers
+func onRequestTrailers(id, count uint32) types.Action {
+	if count > 0 {
+		if err := stripTrailers(); err != nil {
+			report("edit the request's trailers", err)
+			return types.ActionPause
+		}
+	}
+	return onRequestBody(id, 0, 0)
+}
+
+// onResponseHeaders on a waiting request means that Envoy has answered it, on a
+// timeout for instance. A second reply, or a resume, could crash the process.
+//
+//go:wasmexport local_on_response_headers
+func onResponseHeaders(id, _, _ uint32) types.Action {
+	abandon(id)
+	return types.ActionContinue
+}
+
+//go:wasmexport local_on_delete
+func onDelete(id uint32) {
+	for i, p := range plugins {
+		if p.id == id {
+			p.flushCounters()
+			plugins = slices.Delete(plugins, i, i+1)
+			sdkOnDelete(id)
+			return
+		}
+	}
+	abandon(id)
+}
+
+func abandon(id uint32) {
+	for _, p := range plugins {
+		if p.worker != nil {
+			p.worker.Abandon(filter.RequestID(id))
+		}
+	}
+}
