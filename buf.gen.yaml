@@ -4,5 +4,5 @@ plugins:
   - local: protoc-gen-go-lite
     out: .
     opt:
-      - features=marshal+unmarshal+size
+      - features=marshal+unmarshal+unmarshal_unsafe+size
       - paths=source_relative

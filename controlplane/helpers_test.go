@@ -1,7 +1,6 @@
 package controlplane_test
 
 import (
-	"bytes"
 	"context"
 	"io"
 	"log/slog"
@@ -193,7 +192,7 @@ func encoded(t *testing.T, message interface{ MarshalVT() ([]byte, error) }) str
 
 func checkOf(t *testing.T, tokens ...string) string {
 	t.Helper()
-	return encoded(t, &wire.CheckRequest{Tokens: bytes.Fields([]byte(strings.Join(tokens, " ")))})
+	return encoded(t, &wire.CheckRequest{Tokens: tokens})
 }
 
 func (a answer) message(t *testing.T, into interface{ UnmarshalVT([]byte) error }) {

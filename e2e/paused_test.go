@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"bytes"
 	"context"
-	"maps"
+	"encoding/json"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -61,9 +64,38 @@ func TestACrowdIsResumedTowardsNoHealthyUpstream(t *testing.T) {
 	}
 }
 
+// Istio runs two plugins with the same module in one VM. Resuming a crowd from the
+// first then creates the second's streams nested inside each other.
+func TestTwoFiltersShareAVM(t *testing.T) {
+	f := newFleet(t, fleetOptions{edit: func(bootstrap map[string]any) {
+		manager := envoy.ConnectionManager(bootstrap)
+		filters := manager["http_filters"].([]any)
+		var second any
+		text, _ := json.Marshal(filters[0])
+		require.NoError(t, json.Unmarshal(bytes.Replace(text, []byte(`{\"cluster`), []byte(`{\"bloom\":false,\"cluster`), 1), &second))
+		manager["http_filters"] = slices.Insert(filters, 1, second)
+	}})
+	for _, p := range f.proxies {
+		assert.Equal(t, map[string]int{"200 alice": crowd}, f.settleAtOnce(p, f.login("alice"), 0))
+		assert.Eventually(t, func() bool { return p.count(t, "restarts") == 2 }, eventually, poll, "each filter syncs for itself")
+	}
+}
+
+func TestABodyWaitsBehindItsHeadersWhenEnvoyLetsBodiesThrough(t *testing.T) {
+	f := newFleet(t, fleetOptions{edit: func(bootstrap map[string]any) {
+		envoy.Plugin(bootstrap)["allow_on_headers_stop_iteration"] = true
+	}})
+	for _, l := range f.bothProtocols() {
+		for token, want := range map[string]string{forge(): "401 unknown", f.login("alice"): "200 alice"} {
+			assert.Equal(t, want, l.send(l.request(strings.NewReader("body"), "Bearer "+token)).String())
+		}
+	}
+	assert.EqualValues(t, 6, f.upstreamCalls.Load())
+}
+
 func TestARequestThatEnvoyHasAnsweredIsLeftAlone(t *testing.T) {
 	f := newFleet(t, fleetOptions{edit: func(bootstrap map[string]any) {
-		maps.Copy(envoy.ConnectionManager(bootstrap), map[string]any{"stream_idle_timeout": "0.4s"})
+		envoy.ConnectionManager(bootstrap)["stream_idle_timeout"] = "0.4s"
 	}})
 	token := f.login("alice")
 	for _, p := range f.proxies {

@@ -39,8 +39,7 @@ func Render(opts Options) ([]byte, error) {
 		return nil, err
 	}
 
-	manager := ConnectionManager(bootstrap)
-	plugin := object(manager, "http_filters", 0, "typed_config", "config")
+	plugin := Plugin(bootstrap)
 	if opts.Module != "" {
 		object(plugin, "vm_config", "code", "local")["filename"] = opts.Module
 	}
@@ -48,7 +47,7 @@ func Render(opts Options) ([]byte, error) {
 		object(plugin, "configuration")["value"] = opts.Filter
 	}
 	if opts.Quiet {
-		delete(manager, "access_log")
+		delete(ConnectionManager(bootstrap), "access_log")
 	}
 	if opts.Edit != nil {
 		opts.Edit(bootstrap)
@@ -60,6 +59,11 @@ func Render(opts Options) ([]byte, error) {
 // to change. The first of its http_filters is tokengate.
 func ConnectionManager(bootstrap map[string]any) map[string]any {
 	return object(Listener(bootstrap), "filter_chains", 0, "filters", 0, "typed_config")
+}
+
+// Plugin returns the Wasm filter's settings, for an Edit function to change.
+func Plugin(bootstrap map[string]any) map[string]any {
+	return object(ConnectionManager(bootstrap), "http_filters", 0, "typed_config", "config")
 }
 
 // ControlCluster returns the cluster that the filter calls, for an Edit

@@ -35,6 +35,11 @@ type exchange interface {
 	failed(w *Worker, call *Call, cause reason.Reason, now Instant)
 }
 
+// HasCall reports whether NextCall would return one.
+func (w *Worker) HasCall(now Instant) bool {
+	return w.syncDue(now) || w.checks.due(now) || w.snapshotDue(now)
+}
+
 // NextCall returns a call to send now, or nil. Ask after each request that
 // waits, after each answer or failure, and every few milliseconds until Idle.
 func (w *Worker) NextCall(now Instant) *Call {
@@ -78,10 +83,10 @@ func encode(message interface{ MarshalVT() ([]byte, error) }) []byte {
 }
 
 // decode reuses its buffer, so that an answer takes one read from the host.
-func (w *Worker) decode(body io.Reader, message interface{ UnmarshalVT([]byte) error }) error {
+func (w *Worker) decode(body io.Reader, unmarshal func([]byte) error) error {
 	w.answer.Reset()
 	if _, err := w.answer.ReadFrom(body); err != nil {
 		return err
 	}
-	return message.UnmarshalVT(w.answer.Bytes())
+	return unmarshal(w.answer.Bytes())
 }

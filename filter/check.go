@@ -75,10 +75,10 @@ func (w *Worker) startChecks() *Call {
 	s.link.inFlight++
 	w.Counters.Add(CheckCalls)
 
-	asked := &wire.CheckRequest{Tokens: make([][]byte, n)}
+	asked := &wire.CheckRequest{Tokens: make([]string, n)}
 	for i, c := range batch {
 		w.Counters.Add(Checks)
-		asked.Tokens[i] = []byte(c.token)
+		asked.Tokens[i] = c.token
 	}
 	return &Call{Path: wire.CheckPath, Body: encode(asked), Timeout: callTimeout, exchange: batch}
 }
@@ -86,8 +86,9 @@ func (w *Worker) startChecks() *Call {
 type checkExchange []*check
 
 func (batch checkExchange) answered(w *Worker, call *Call, body io.Reader, now Instant) error {
-	answer := new(wire.CheckResponse)
-	if err := w.decode(body, answer); err != nil {
+	// Its strings point into the worker's buffer, and none is kept.
+	answer := &wire.CheckResponse{Results: make([]*wire.CheckResult, 0, len(batch))}
+	if err := w.decode(body, answer.UnmarshalVTUnsafe); err != nil {
 		return err
 	}
 	if len(answer.Results) != len(batch) {

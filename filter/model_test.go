@@ -164,13 +164,10 @@ func refusal(name string, final bool) *wire.CheckResult {
 	return &wire.CheckResult{Refusal: &wire.Refusal{Reason: name, Final: final}}
 }
 
-func tokensOf(call *filter.Call) (tokens []string) {
+func tokensOf(call *filter.Call) []string {
 	request := new(wire.CheckRequest)
 	must(0, request.UnmarshalVT(call.Body))
-	for _, raw := range request.Tokens {
-		tokens = append(tokens, string(raw))
-	}
-	return tokens
+	return request.Tokens
 }
 
 func must[T any](value T, err error) T {

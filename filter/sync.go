@@ -63,7 +63,7 @@ type syncExchange struct{ asked *wire.SyncRequest }
 
 func (x syncExchange) answered(w *Worker, call *Call, body io.Reader, _ Instant) error {
 	answer := new(wire.SyncResponse)
-	if err := w.decode(body, answer); err != nil {
+	if err := w.decode(body, answer.UnmarshalVT); err != nil {
 		return err
 	}
 	if len(answer.Cursor) == 0 || answer.Bloom != nil && len(answer.Bloom.Cursor) == 0 {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"os"
+	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
@@ -28,6 +29,9 @@ Each flag is also a variable, such as TOKENGATE_ADMIN_LISTEN, and a key in the
 			config, err := settings.Load(cmd.Flags(), os.Getenv)
 			if err != nil {
 				return err
+			}
+			if os.Getenv("GOGC") == "" {
+				debug.SetGCPercent(400) // the live heap is a few megabytes, so the default collects all the time
 			}
 			service, err := controlplane.Start(cmd.Context(), &config, newLog())
 			if err != nil {

@@ -78,13 +78,9 @@ func (a *API) check(c echo.Context) error {
 	if len(request.Tokens) > wire.MaxCheckTokens {
 		return httpapi.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf(`"tokens" has more than %d items`, wire.MaxCheckTokens))
 	}
-	tokens := make([]string, len(request.Tokens))
-	for i, raw := range request.Tokens {
-		tokens[i] = string(raw)
-	}
 	ctx, cancel := httpapi.Within(c, storeTimeout)
 	defer cancel()
-	verdicts, err := a.Sessions.Check(ctx, tokens)
+	verdicts, err := a.Sessions.Check(ctx, request.Tokens)
 	if err != nil {
 		return httpapi.StoreDown(err)
 	}

@@ -6,9 +6,11 @@ import (
 	"slices"
 	_ "unsafe" // for go:linkname
 
+	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm"
 	"github.com/proxy-wasm/proxy-wasm-go-sdk/proxywasm/types"
 
 	"github.com/tokengate/tokengate/filter"
+	"github.com/tokengate/tokengate/shared/reason"
 )
 
 // The SDK runs the root contexts, but streams come straight here: it would keep
@@ -26,10 +28,24 @@ func sdkOnDelete(id uint32)
 var (
 	// plugins is the VM's root contexts: one, or a few while configurations overlap.
 	plugins []*plugin
-	// newest is the last stream created. Envoy creates one just before it passes
-	// on its headers.
-	newest struct{ id, parent uint32 }
+	// created is the streams whose headers have yet to come. They follow at once,
+	// unless Envoy first resumes other streams into a second filter in this VM.
+	created []creation
 )
+
+type creation struct{ id, parent uint32 }
+
+// takeParent returns a created stream's root context once, or zero.
+func takeParent(id uint32) uint32 {
+	for i, c := range created {
+		if c.id == id {
+			last := len(created) - 1
+			created[i], created = created[last], created[:last]
+			return c.parent
+		}
+	}
+	return 0
+}
 
 //go:wasmexport local_on_context_create
 func onContextCreate(id, parent uint32) {
@@ -37,17 +53,19 @@ func onContextCreate(id, parent uint32) {
 		sdkOnContextCreate(id, parent)
 		return
 	}
-	newest.id, newest.parent = id, parent
+	created = append(created, creation{id, parent})
 }
 
 //go:wasmexport local_on_request_headers
 func onRequestHeaders(id, _, _ uint32) types.Action {
+	parent := takeParent(id)
 	for _, p := range plugins {
-		if p.id == newest.parent && id == newest.id {
+		if p.id == parent {
 			return p.request(filter.RequestID(id))
 		}
 	}
-	refuseUnowned()
+	proxywasm.LogError("tokengate: a request has no root context")
+	refuse(reason.Internal)
 	return types.ActionPause
 }
 
@@ -94,6 +112,7 @@ func onDelete(id uint32) {
 			return
 		}
 	}
+	takeParent(id)
 	abandon(id)
 }
 

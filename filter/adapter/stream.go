@@ -21,9 +21,12 @@ func (p *plugin) request(id filter.RequestID) types.Action {
 		p.fail("read the request's headers", err)
 		return types.ActionPause
 	}
-	verdict, decided := p.worker.Request(id, authorization, p.now())
+	now := p.now()
+	verdict, decided := p.worker.Request(id, authorization, now)
 	if !decided {
-		p.wake()
+		if p.worker.HasCall(now) {
+			p.wake()
+		}
 		return types.ActionPause
 	}
 	if !p.apply(verdict) {
@@ -106,12 +109,6 @@ func (p *plugin) identify(identity filter.Identity) error {
 func (p *plugin) fail(action string, err error) {
 	report(action, err)
 	p.worker.Counters.Add(filter.Refusals(reason.Internal))
-	refuse(reason.Internal)
-}
-
-// refuseUnowned fails closed in a host that orders its callbacks unlike Envoy.
-func refuseUnowned() {
-	proxywasm.LogError("tokengate: a request's headers did not follow its creation")
 	refuse(reason.Internal)
 }
 
