@@ -79,6 +79,17 @@ var ErrLost = errors.New("the change log does not continue from the cursor")
 
 // Since returns what follows an encoded cursor, up to recent's end or beyond.
 func (f *Feed) Since(ctx context.Context, recent *Recent, cursor []byte) (*Page, error) {
+	return f.since(ctx, recent, cursor, pageSize)
+}
+
+// Verify returns ErrLost unless the log still holds an encoded cursor.
+func (f *Feed) Verify(ctx context.Context, recent *Recent, cursor []byte) error {
+	_, err := f.since(ctx, recent, cursor, 1)
+	return err
+}
+
+// since reads at most limit entries of each shard, if it has to turn to Redis.
+func (f *Feed) since(ctx context.Context, recent *Recent, cursor []byte, limit int) (*Page, error) {
 	from, ok := store.ParseCursor(cursor)
 	if !ok {
 		return nil, ErrLost
@@ -87,7 +98,7 @@ func (f *Feed) Since(ctx context.Context, recent *Recent, cursor []byte) (*Page,
 	for shard := range from {
 		if from[shard].Number < recent[shard][0].Number {
 			var err error
-			if runs, err = f.store.ReadFrom(ctx, &from, pageSize); err != nil {
+			if runs, err = f.store.ReadFrom(ctx, &from, limit); err != nil {
 				return nil, err
 			}
 			break

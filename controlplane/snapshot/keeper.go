@@ -116,7 +116,7 @@ func (k *Keeper) examine(ctx context.Context) (*record.Snapshot, need, error) {
 	if err != nil {
 		return nil, nothing, err
 	}
-	if _, err := k.feed.Since(ctx, recent, info.Cursor); errors.Is(err, feed.ErrLost) {
+	if err := k.feed.Verify(ctx, recent, info.Cursor); errors.Is(err, feed.ErrLost) {
 		k.offer.Store(new(offer))
 		return info, rebuilding, nil
 	} else if err != nil {

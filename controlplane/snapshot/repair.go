@@ -33,7 +33,7 @@ func (k *Keeper) repair(ctx context.Context, info *record.Snapshot, need need) e
 	if need == advancing {
 		snapshot, _ := k.Current()
 		if filter, err := bloom.Read(bytes.NewReader(snapshot)); err == nil {
-			// The log may break beyond the page that examine saw.
+			// The log may break beyond the cursor, which is all that examine saw.
 			if err := k.advance(ctx, filter, info.Room); !errors.Is(err, feed.ErrLost) {
 				return err
 			}
