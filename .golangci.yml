@@ -67,9 +67,9 @@ linters:
       # Tests hold made-up secrets, seeded randomness and servers with no timeouts.
       - path: _test\.go
         linters: [gosec, errchkjson]
-      # The Proxy-Wasm SDK's interfaces dictate these names.
-      - text: "var-naming: method (On|New)Http"
-        linters: [revive]
+      # The one file that shares memory with the host.
+      - path: filter/adapter/host\.go
+        text: G103
 
 formatters:
   enable:

@@ -44,7 +44,9 @@ func flood(ctx context.Context, l *lab) (section, error) {
 
 	samples, waits := result.samples[tokengateName], victims[tokengateName].waits
 	cpu := medianOf(samples, sample.backendCPUEach)
-	screened := medianOf(samples, func(s sample) float64 { return s.perRequest(filterCounter("bloom_refusals")) })
+	screened := medianOf(samples, func(s sample) float64 {
+		return s.perRequest(filterCounter("bloom_refusals")) / s.perRequest(filterCounter("refused_unknown"))
+	})
 	calls := medianOf(samples, func(s sample) float64 {
 		return s.Rate() * (s.perRequest(filterCounter("syncs")) + s.perRequest(filterCounter("check_calls")))
 	})

@@ -28,7 +28,7 @@ func TestMemoryLevelsOffUnderDistinctTokens(t *testing.T) {
 		runtime.ReadMemStats(&stats)
 		return stats.HeapAlloc
 	}
-	r.model.pageSize = 0 // the model forgets its logins, so the cursor must not follow them
+	r.pageSize = 0 // the model forgets its logins, so the cursor must not follow them
 	warm := heapAfter(20_000)
 	assert.Less(t, heapAfter(200_000), warm+1<<19)
 	runtime.KeepAlive(r)

@@ -47,8 +47,10 @@ func takeParent(id uint32) uint32 {
 	return 0
 }
 
+// OnContextCreate hands a root context to the SDK, and notes a stream's parent.
+//
 //go:wasmexport local_on_context_create
-func onContextCreate(id, parent uint32) {
+func OnContextCreate(id, parent uint32) {
 	if parent == 0 {
 		sdkOnContextCreate(id, parent)
 		return
@@ -56,8 +58,10 @@ func onContextCreate(id, parent uint32) {
 	created = append(created, creation{id, parent})
 }
 
+// OnRequestHeaders passes a request to its root context.
+//
 //go:wasmexport local_on_request_headers
-func onRequestHeaders(id, _, _ uint32) types.Action {
+func OnRequestHeaders(id, _, _ uint32) types.Action {
 	parent := takeParent(id)
 	for _, p := range plugins {
 		if p.id == parent {
@@ -69,11 +73,11 @@ func onRequestHeaders(id, _, _ uint32) types.Action {
 	return types.ActionPause
 }
 
-// onRequestBody keeps the body behind its headers. Under
+// OnRequestBody keeps the body behind its headers. Under
 // allow_on_headers_stop_iteration, continuing here would release the request.
 //
 //go:wasmexport local_on_request_body
-func onRequestBody(id, _, _ uint32) types.Action {
+func OnRequestBody(id, _, _ uint32) types.Action {
 	for _, p := range plugins {
 		if p.worker != nil && p.worker.Waiting(filter.RequestID(id)) {
 			return types.ActionPause
@@ -82,28 +86,32 @@ func onRequestBody(id, _, _ uint32) types.Action {
 	return types.ActionContinue
 }
 
+// OnRequestTrailers holds back trailers that could not be made safe.
+//
 //go:wasmexport local_on_request_trailers
-func onRequestTrailers(id, count uint32) types.Action {
+func OnRequestTrailers(id, count uint32) types.Action {
 	if count > 0 {
 		if err := stripTrailers(); err != nil {
 			report("edit the request's trailers", err)
 			return types.ActionPause
 		}
 	}
-	return onRequestBody(id, 0, 0)
+	return OnRequestBody(id, 0, 0)
 }
 
-// onResponseHeaders on a waiting request means that Envoy has answered it, on a
+// OnResponseHeaders on a waiting request means that Envoy has answered it, on a
 // timeout for instance. A second reply, or a resume, could crash the process.
 //
 //go:wasmexport local_on_response_headers
-func onResponseHeaders(id, _, _ uint32) types.Action {
+func OnResponseHeaders(id, _, _ uint32) types.Action {
 	abandon(id)
 	return types.ActionContinue
 }
 
+// OnDelete ends a root context, or a stream whose client may have left.
+//
 //go:wasmexport local_on_delete
-func onDelete(id uint32) {
+func OnDelete(id uint32) {
 	for i, p := range plugins {
 		if p.id == id {
 			p.flushCounters()

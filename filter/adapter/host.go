@@ -27,11 +27,11 @@ var results struct {
 	headersNext bool // the next allocation is for them
 }
 
-// allocate is how the host gets memory for a result. It prefers this name to the
+// Allocate is how the host gets memory for a result. It prefers this name to the
 // SDK's proxy_on_memory_allocate.
 //
 //go:wasmexport malloc
-func allocate(size uint32) *byte {
+func Allocate(size uint32) *byte {
 	if !results.headersNext {
 		return unsafe.SliceData(make([]byte, size))
 	}
