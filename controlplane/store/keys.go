@@ -1,6 +1,7 @@
 package store
 
 import (
+	"crypto/rand"
 	"encoding/hex"
 	"errors"
 	"regexp"
@@ -49,6 +50,11 @@ func (n Namespace) spilled(id token.SessionID) string {
 // index is a sorted set of a subject's spilled sessions, by their end.
 func (n Namespace) index(subject token.SubjectTag) string {
 	return n.key("index", shardTags[shardOf(subject)], hex.EncodeToString(subject[:]))
+}
+
+// revoked is an index that a revoke has taken away, while it is being swept.
+func (n Namespace) revoked(subject token.SubjectTag) string {
+	return n.key("revoked", shardTags[shardOf(subject)], strings.ToLower(rand.Text()))
 }
 
 // log is a shard's stream of changes.

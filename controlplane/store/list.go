@@ -77,9 +77,15 @@ func (s *Store) listIndex(ctx context.Context, subject token.SubjectTag, after P
 	members, err := s.redis.ZRangeByScoreWithScores(ctx, key, &redis.ZRangeBy{Min: from, Max: "+inf", Count: int64(count) + ties.Val()}).Result()
 	sessions := make([]Session, len(members))
 	for i, member := range members {
-		serial, _ := member.Member.(string)
-		sessions[i] = Session{ID: token.SessionID{Subject: subject}, Status: Absent, Ends: time.UnixMilli(int64(member.Score))}
-		copy(sessions[i].ID.Serial[:], serial)
+		sessions[i] = Session{ID: idOf(subject, member), Status: Absent, Ends: time.UnixMilli(int64(member.Score))}
 	}
 	return sessions, int(total.Val()), err
+}
+
+// idOf returns the session that a member of a subject's index stands for.
+func idOf(subject token.SubjectTag, member redis.Z) token.SessionID {
+	id := token.SessionID{Subject: subject}
+	serial, _ := member.Member.(string)
+	copy(id.Serial[:], serial)
+	return id
 }

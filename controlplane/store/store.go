@@ -12,6 +12,7 @@ import (
 	"log/slog"
 	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -32,6 +33,9 @@ type Options struct {
 type Store struct {
 	redis *redis.Client
 	keys  Namespace
+	log   *slog.Logger
+
+	sweeps sync.WaitGroup
 }
 
 // Open connects to Redis and refuses one that cannot hold sessions safely.
@@ -49,24 +53,24 @@ func Open(ctx context.Context, options Options, log *slog.Logger) (*Store, error
 	settings.DialerRetries, settings.DialerRetryTimeout = 1, time.Millisecond
 	settings.MaxRetries = 1
 
-	s := &Store{redis: redis.NewClient(settings), keys: options.Namespace}
-	if err := s.vet(ctx, log); err != nil {
+	s := &Store{redis: redis.NewClient(settings), keys: options.Namespace, log: log}
+	if err := s.vet(ctx); err != nil {
 		return nil, errors.Join(fmt.Errorf("cannot use Redis at %s: %w", settings.Addr, err), s.Close())
 	}
 	return s, nil
 }
 
-// Close drops the connections.
-func (s *Store) Close() error { return s.redis.Close() }
-
-// Ping reports whether Redis answers.
-func (s *Store) Ping(ctx context.Context) error { return s.redis.Ping(ctx).Err() }
+// Close lets sweeps finish, and drops the connections.
+func (s *Store) Close() error {
+	s.sweeps.Wait()
+	return s.redis.Close()
+}
 
 // IsFull reports whether err is Redis refusing a write for lack of memory.
 func IsFull(err error) bool { return redis.IsOOMError(err) }
 
-func (s *Store) vet(ctx context.Context, log *slog.Logger) error {
-	if err := s.Ping(ctx); err != nil {
+func (s *Store) vet(ctx context.Context) error {
+	if err := s.redis.Ping(ctx).Err(); err != nil {
 		return err
 	}
 	// INFO works where managed services block CONFIG.
@@ -79,7 +83,7 @@ func (s *Store) vet(ctx context.Context, log *slog.Logger) error {
 	switch policy := info.Item("Memory", "maxmemory_policy"); policy {
 	case "noeviction":
 	case "":
-		log.Warn("Redis does not reveal its eviction policy; make sure that maxmemory-policy is noeviction", "error", info.Err())
+		s.log.Warn("Redis does not reveal its eviction policy; make sure that maxmemory-policy is noeviction", "error", info.Err())
 	default:
 		return fmt.Errorf(`its maxmemory-policy is %s, which would evict live sessions: set "maxmemory-policy noeviction"`, policy)
 	}

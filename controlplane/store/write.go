@@ -43,7 +43,9 @@ func (s *Store) RevokeSession(ctx context.Context, id token.SessionID, digest []
 // RevokeSubject ends all the sessions that a subject has now.
 func (s *Store) RevokeSubject(ctx context.Context, subject token.SubjectTag, now time.Time) (Revocation, error) {
 	changed := Change{Changed, subjectDependency(subject)}
-	return revocation(revokeSubject.Run(ctx, s.redis, s.subjectKeys(subject), withRandomness(changed.encode(), now.UnixMilli())...))
+	list := s.keys.revoked(subject)
+	defer s.sweepLater(ctx, subject, list) // after an error too, as the script may have run
+	return revocation(revokeSubject.Run(ctx, s.redis, append(s.subjectKeys(subject), list), withRandomness(changed.encode(), now.UnixMilli())...))
 }
 
 // subjectKeys are the keys of sessions.lua.

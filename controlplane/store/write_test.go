@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -158,4 +159,21 @@ func TestALoginShedsExpiredSessions(t *testing.T) {
 		create(t, s, later, time.Hour)
 	}
 	assert.EqualValues(t, 1, r.Must(t, "ZCARD", storetest.IndexKey("alice")))
+}
+
+func TestRevokingASubjectSoonFreesItsSpilledSessions(t *testing.T) {
+	t.Parallel()
+	r := storetest.Start(t)
+	s := r.Open(t)
+	sessions := logins(t, s, "machine", 600)
+	r.Must(t, "CONFIG", "SET", "maxmemory", 1)
+	_, err := s.RevokeSubject(t.Context(), sessions[0].ID.Subject, time.Now())
+	require.NoError(t, err)
+
+	require.Eventually(t, func() bool {
+		return !slices.ContainsFunc(r.Keys(t.Context(), "*").Val(), func(key string) bool {
+			return !strings.Contains(key, ":log:") && r.TTL(t.Context(), key).Val() > 6*time.Minute
+		})
+	}, 30*time.Second, 20*time.Millisecond)
+	requireStatus(t, s, store.Revoked, sessions...)
 }
