@@ -57,7 +57,7 @@ services:
     image: redis:8.2
     user: redis
     # An evicted or forgotten revocation would bring a token back to life.
-    command: [redis-server, --maxmemory-policy, noeviction, --appendonly, "yes"]
+    command: [redis-server, --maxmemory-policy, noeviction, --appendonly, "yes", --appendfsync, always]
     networks: [store]
     volumes: ["redis:/data"]
     healthcheck:

@@ -6,24 +6,28 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/tokengate/tokengate/controlplane/feed"
 	"github.com/tokengate/tokengate/controlplane/httpapi"
-	"github.com/tokengate/tokengate/controlplane/store"
 )
 
 // readyTimeout is under a Kubernetes probe's default.
 const readyTimeout = 800 * time.Millisecond
 
-// addHealth keeps Redis out of liveness, as restarting a replica would not bring it back.
-func addHealth(e *echo.Echo, s *store.Store) {
-	ok := func(c echo.Context) error { return c.String(http.StatusOK, "ok\n") }
-	probes := []string{http.MethodGet, http.MethodHead}
-	e.Match(probes, "/healthz", ok)
-	e.Match(probes, "/readyz", func(c echo.Context) error {
+var probeMethods = []string{http.MethodGet, http.MethodHead}
+
+func healthy(c echo.Context) error { return c.String(http.StatusOK, "ok\n") }
+
+// addLiveness leaves Redis out, as restarting a replica would not bring it back.
+func addLiveness(e *echo.Echo) { e.Match(probeMethods, "/healthz", healthy) }
+
+// addReadiness does what a sync does, so a Redis that answers but refuses writes fails it.
+func addReadiness(e *echo.Echo, changes *feed.Feed) {
+	e.Match(probeMethods, "/readyz", func(c echo.Context) error {
 		ctx, cancel := httpapi.Within(c, readyTimeout)
 		defer cancel()
-		if err := s.Ping(ctx); err != nil {
+		if _, err := changes.Recent(ctx); err != nil {
 			return httpapi.StoreDown(err)
 		}
-		return ok(c)
+		return healthy(c)
 	})
 }

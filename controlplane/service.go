@@ -56,8 +56,9 @@ func Start(ctx context.Context, config *settings.Settings, log *slog.Logger) (*S
 	s := &Service{log: log, store: st, keeper: snapshot.NewKeeper(st, changes, log)}
 
 	public, private, filters := httpapi.New(log), httpapi.New(log), httpapi.New(log)
-	addHealth(public, st)
-	addHealth(private, st)
+	addLiveness(public)
+	addLiveness(private)
+	addReadiness(private, changes)
 	addMetrics(private, filters)
 	(&admin.API{
 		AdminKeys: httpapi.NewKeys(config.AdminKeys), SessionKeys: httpapi.NewKeys(config.SessionKeys), Sessions: rules, Log: log,

@@ -101,3 +101,22 @@ func TestABusyPortIsNamedAndTheOthersAreLetGo(t *testing.T) {
 	// A program being started just now may hold a copy of the socket for a moment.
 	await(t, func() bool { return stack.CheckFree(r.AdminListen) == nil })
 }
+
+func TestAReadOnlyRedisIsNotReady(t *testing.T) {
+	t.Parallel()
+	r := start(t)
+	r.redis.Must(t, "CONFIG", "SET", "min-replicas-to-write", 1)
+	await(t, func() bool { return r.probe(t, "/readyz") == http.StatusServiceUnavailable })
+}
+
+func TestASubjectThatNoSessionCanHaveIsRefusedEverywhere(t *testing.T) {
+	t.Parallel()
+	r := start(t)
+	for _, a := range []answer{
+		r.admin(t, "POST /v1/revocations", `{"subject": "bob\r"}`),
+		r.admin(t, "POST /v1/revocations", `{"subject": " "}`),
+		r.admin(t, "GET /v1/sessions?subject=bob%0D", ""),
+	} {
+		assert.Equal(t, "subject", a.problem(t, http.StatusBadRequest).Field)
+	}
+}

@@ -95,6 +95,15 @@ func TestDevPrintsThreeCommandsThatWorkAndLeavesNothingBehind(t *testing.T) {
 	assert.Error(t, err)
 	assert.Contains(t, output, `"access_ttl" must be a duration`)
 
+	output, err = s.run(binary, "revoke", "--subject", "alice", "--subject", "bob")
+	assert.Error(t, err)
+	assert.Contains(t, output, "give it once")
+
+	misplaced := forge()
+	output, err = s.run(binary, "revoke", misplaced)
+	assert.Error(t, err)
+	assert.NotContains(t, output, misplaced)
+
 	children := childrenOf(t, dev)
 	require.NoError(t, dev.Signal(os.Interrupt))
 	<-dev.Done()

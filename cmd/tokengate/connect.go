@@ -29,7 +29,7 @@ func (f *adminFlags) add(cmd *cobra.Command) {
 // meant for production never lands there, and dev's key never leaves.
 func (f *adminFlags) connect() (*admin.Client, error) {
 	url := cmp.Or(f.url, os.Getenv("TOKENGATE_URL"))
-	key, err := settings.AdminKey(os.Getenv)
+	key, err := settings.AdminKey(os.LookupEnv)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,9 @@ import (
 	"fmt"
 	"net"
 	"os"
+	"os/signal"
 	"strings"
+	"syscall"
 
 	"github.com/spf13/cobra"
 
@@ -36,7 +38,9 @@ func devCommand() *cobra.Command {
 				return err
 			}
 			options.Ready = func() { fmt.Printf(welcome, shellQuote(self), options.Gateway) }
-			return dev.Run(cmd.Context(), options)
+			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP) // its terminal has closed
+			defer stop()
+			return dev.Run(ctx, options)
 		},
 	}
 	flags := cmd.Flags()

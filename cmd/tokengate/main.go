@@ -12,11 +12,13 @@ import (
 
 	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
+
+	"github.com/tokengate/tokengate/controlplane/admin"
 )
 
 func main() {
 	if err := run(); err != nil {
-		for line := range strings.Lines(err.Error()) {
+		for line := range strings.Lines(admin.Redact(err.Error())) {
 			fmt.Fprintln(os.Stderr, "tokengate:", strings.TrimRight(line, "\n"))
 		}
 		os.Exit(1)
@@ -24,7 +26,7 @@ func main() {
 }
 
 func run() error {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	redis.SetLogger(silence{})

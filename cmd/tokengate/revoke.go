@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -17,13 +18,7 @@ func revokeCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "revoke --token TOKEN | --session-id ID | --subject SUBJECT",
 		Short: "End sessions, and return once no proxy admits them",
-		Args: func(_ *cobra.Command, args []string) error {
-			if len(args) > 0 {
-				// Cobra's own message would print the argument, which is likely a token.
-				return fmt.Errorf("say what to revoke with --token, --session-id or --subject; got %d without a flag", len(args))
-			}
-			return nil
-		},
+		Args:  cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			client, err := api.connect()
 			if err != nil {
@@ -45,13 +40,24 @@ func revokeCommand() *cobra.Command {
 	}
 	api.add(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&request.Token, "token", "", `end this token's session; "-" reads it from standard input`)
-	flags.StringVar(&request.SessionID, "session-id", "", "end this session")
-	flags.StringVar(&request.Subject, "subject", "", "end all of this subject's sessions")
+	flags.Func("token", "end the session of this `TOKEN`; - reads it from standard input", once(&request.Token))
+	flags.Func("session-id", "end the session with this `ID`", once(&request.SessionID))
+	flags.Func("subject", "end all sessions of this `SUBJECT`", once(&request.Subject))
 	flags.StringVar(&request.Reason, "reason", "", "why, for the service's log")
 	cmd.MarkFlagsOneRequired("token", "session-id", "subject")
 	cmd.MarkFlagsMutuallyExclusive("token", "session-id", "subject")
 	return cmd
+}
+
+// once refuses a repeated flag, whose earlier targets would silently stay live.
+func once(field *string) func(string) error {
+	return func(value string) error {
+		if *field != "" {
+			return errors.New("give it once, and run the command for each target")
+		}
+		*field = value
+		return nil
+	}
 }
 
 func summarise(revoked int) string {

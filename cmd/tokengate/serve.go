@@ -26,7 +26,7 @@ Each flag is also a variable, such as TOKENGATE_ADMIN_LISTEN, and a key in the
   TOKENGATE_REDIS_PASSWORD  optional`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			config, err := settings.Load(cmd.Flags(), os.Getenv)
+			config, err := settings.Load(cmd.Flags(), os.LookupEnv)
 			if err != nil {
 				return err
 			}

@@ -75,7 +75,7 @@ func (r *IssueRequest) claims() (*record.Claims, error) {
 	}
 	for _, c := range texts {
 		if slices.ContainsFunc(c.texts, hasControl) {
-			return nil, httpapi.BadField(c.field, "must not hold control characters")
+			return nil, httpapi.BadField(c.field, noControls)
 		}
 	}
 	if err := r.validate(); err != nil {
@@ -105,9 +105,10 @@ func (r *IssueRequest) claims() (*record.Claims, error) {
 }
 
 func (r *IssueRequest) validate() error {
+	if err := vetSubject(r.Subject); err != nil {
+		return err
+	}
 	switch kind := r.Extensions.Kind(); {
-	case strings.TrimSpace(r.Subject) == "":
-		return httpapi.BadField("subject", "is required")
 	case strings.HasPrefix(r.Subject, clientPrefix):
 		return httpapi.BadField("subject", `must not start with "`+clientPrefix+`", which is reserved`)
 	case strings.ContainsFunc(r.Scope, outsideScope):
@@ -121,6 +122,19 @@ func (r *IssueRequest) validate() error {
 	}
 	return nil
 }
+
+// vetSubject refuses what no session can have, such as a line with its CR still on.
+func vetSubject(subject string) error {
+	switch {
+	case strings.TrimSpace(subject) == "":
+		return httpapi.BadField("subject", "is required")
+	case hasControl(subject):
+		return httpapi.BadField("subject", noControls)
+	}
+	return nil
+}
+
+const noControls = "must not hold control characters"
 
 func hasControl(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }
 

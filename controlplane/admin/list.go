@@ -39,6 +39,9 @@ func (a *API) list(c echo.Context) error {
 	case (subject == "") == (clientID == ""):
 		return httpapi.NewProblem(http.StatusBadRequest, `exactly one of "subject" and "client_id" is required`)
 	case subject != "":
+		if err := vetSubject(subject); err != nil {
+			return err
+		}
 		page, err = a.Sessions.ListSubject(ctx, subject, query.Get("cursor"), limit)
 	case !a.AdminKeys.Admit(c.Request()):
 		return httpapi.NewProblem(http.StatusForbidden, `listing by "client_id" needs TOKENGATE_ADMIN_KEY`)

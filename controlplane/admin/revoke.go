@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
-	"regexp"
 	"strings"
 
 	"github.com/labstack/echo/v4"
@@ -41,6 +40,7 @@ func (a *API) revoke(c echo.Context) error {
 	defer cancel()
 	revocation, err := target.revoke(ctx)
 	if err != nil {
+		a.Log.LogAttrs(ctx, slog.LevelWarn, "a revocation may or may not have been stored", target.logged, callersText("reason", request.Reason))
 		return httpapi.StoreDown(err)
 	}
 	a.Log.LogAttrs(ctx, slog.LevelInfo, "revoked", target.logged, slog.Int("sessions", revocation.Count), callersText("reason", request.Reason))
@@ -53,14 +53,12 @@ func (a *API) revoke(c echo.Context) error {
 	return httpapi.WriteJSON(c, http.StatusOK, Revocation{Revoked: revocation.Count, EffectiveAt: revocation.EffectiveAt.UTC()})
 }
 
-var tokenLike = regexp.MustCompile(token.Prefix + `[\w-]{16,}`)
-
 // callersText makes free text fit for the log: a note on a leak may well quote the token.
 func callersText(key, text string) slog.Attr {
-	return slog.String(key, tokenLike.ReplaceAllString(text, token.Prefix+"..."))
+	return slog.String(key, Redact(text))
 }
 
-// targetOf refuses a damaged token or id. Answering "0 revoked" would let a bad
+// targetOf refuses what cannot name a session. Answering "0 revoked" would let a bad
 // paste pass for success while the real token lives on.
 func (a *API) targetOf(r *RevokeRequest) (target, error) {
 	switch {
@@ -81,6 +79,9 @@ func (a *API) targetOf(r *RevokeRequest) (target, error) {
 		return target{revoke, slog.String("session_id", id.String())}, nil
 
 	case r.Subject != "" && r.Token+r.SessionID == "":
+		if err := vetSubject(r.Subject); err != nil {
+			return target{}, err
+		}
 		revoke := func(ctx context.Context) (sessions.Revocation, error) {
 			return a.Sessions.RevokeSubject(ctx, r.Subject)
 		}

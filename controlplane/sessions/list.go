@@ -12,8 +12,8 @@ import (
 	"github.com/tokengate/tokengate/shared/token"
 )
 
-// maxScans bounds the work of one page of a client's sessions, to some 50,000 keys.
-const maxScans = 200
+// scanFor bounds the work of one page of a client's sessions.
+const scanFor = 250 * time.Millisecond
 
 // ErrBadCursor means that a page cursor did not come from the same kind of listing.
 var ErrBadCursor = errors.New(`is not the "next" of an earlier page`)
@@ -55,7 +55,7 @@ func (s *Service) ListClient(ctx context.Context, clientID, cursor string, limit
 		return Page{}, ErrBadCursor
 	}
 	var page Page
-	for scans := 0; scans < maxScans && len(page.Sessions) < limit; scans++ {
+	for started := time.Now(); time.Since(started) < scanFor && len(page.Sessions) < limit; {
 		var batch []store.Session
 		if batch, next, err = s.store.Scan(ctx, next); err != nil {
 			return Page{}, err

@@ -200,3 +200,18 @@ func TestAnInterruptedWaitIsNotASuccess(t *testing.T) {
 	cancel()
 	assert.ErrorIs(t, sessions.Revocation{EffectiveAt: time.Now().Add(time.Hour)}.Wait(ctx), context.Canceled)
 }
+
+func TestASlowScanForAClientReturnsItsProgress(t *testing.T) {
+	t.Parallel()
+	r, _, direct := start(t)
+	for i := range 1000 {
+		issue(t, direct, fmt.Sprint("user", i), time.Hour)
+	}
+	relayed, relay := r.OpenRelayed(t)
+	_, release := relay.Hold(t, "scan")
+	time.AfterFunc(time.Second, release)
+
+	page, err := sessions.New(relayed, []string{secret}, lease).ListClient(t.Context(), "rare", "", 100)
+	require.NoError(t, err)
+	assert.NotEmpty(t, page.Next)
+}

@@ -39,9 +39,6 @@ func readFile(path string, table []setting) (source, error) {
 		case !strings.HasPrefix(value.ShortTag(), "!!"), value.Anchor != "" && text == "":
 			// YAML takes these for markup, and would leave the setting empty.
 			mistakes = append(mistakes, fmt.Errorf("%s starts with ! or &, so it must be in quotes", origin))
-		case text == "" && slices.ContainsFunc(table, func(s setting) bool { return name == s.name && s.fallback != "" }):
-			// A template that left "namespace" blank would otherwise get production's.
-			mistakes = append(mistakes, fmt.Errorf("%s has no value: give one, or remove the line for the default", origin))
 		default:
 			values[name] = given{text, origin}
 		}

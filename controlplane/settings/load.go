@@ -13,7 +13,8 @@ const (
 	fileSuffix = "-file"
 )
 
-// source returns a setting's value, or "", and how a message should name it.
+// source returns a setting's value and how a message should name it. The origin
+// is empty if the source does not have the setting.
 type source func(name string) (value, origin string)
 
 // sources are in order of precedence.
@@ -21,7 +22,7 @@ type sources []source
 
 func (all sources) first(name, fallback string) (value, origin string) {
 	for _, source := range all {
-		if value, origin := source(name); value != "" {
+		if value, origin := source(name); origin != "" {
 			return value, origin
 		}
 	}
@@ -32,8 +33,17 @@ func variable(name string) string {
 	return "TOKENGATE_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 }
 
-func environment(getenv func(string) string) source {
-	return func(name string) (string, string) { return getenv(variable(name)), variable(name) }
+// LookupEnv is os.LookupEnv.
+type LookupEnv func(name string) (value string, set bool)
+
+func environment(lookup LookupEnv) source {
+	return func(name string) (string, string) {
+		value, set := lookup(variable(name))
+		if !set {
+			return "", ""
+		}
+		return value, variable(name)
+	}
 }
 
 func commandLine(flags *pflag.FlagSet) source {
@@ -56,10 +66,10 @@ func AddFlags(flags *pflag.FlagSet) {
 }
 
 // Load returns the settings, or every mistake in them.
-func Load(flags *pflag.FlagSet, getenv func(string) string) (Settings, error) {
+func Load(flags *pflag.FlagSet, lookup LookupEnv) (Settings, error) {
 	var settings Settings
 	table := settings.table()
-	all := sources{commandLine(flags), environment(getenv)}
+	all := sources{commandLine(flags), environment(lookup)}
 
 	var mistakes []error
 	if path, _ := all.first(configName, ""); path != "" {
@@ -78,7 +88,10 @@ func Load(flags *pflag.FlagSet, getenv func(string) string) (Settings, error) {
 func (s setting) load(all sources) (err error) {
 	var value, origin string
 	if s.usage != "" {
-		value, origin = all.first(s.name, s.fallback)
+		if value, origin = all.first(s.name, s.fallback); value == "" {
+			// A template that left "namespace" blank would otherwise get production's.
+			return fmt.Errorf("%s has no value: give one, or leave it out for the default", origin)
+		}
 	} else if value, origin, err = all.secret(s.name); err != nil {
 		return err
 	}

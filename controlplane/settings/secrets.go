@@ -14,10 +14,13 @@ import (
 var errRequired = errors.New("is required, or its _FILE twin; make one with: openssl rand -hex 32")
 
 // AdminKey returns the current admin key that the environment gives, or "".
-func AdminKey(getenv func(string) string) (string, error) {
-	value, _, err := sources{environment(getenv)}.secret("admin-key")
+func AdminKey(lookup LookupEnv) (string, error) {
+	value, origin, err := sources{environment(lookup)}.secret("admin-key")
 	if list := splitList(value); len(list) > 0 {
 		return list[0], nil
+	}
+	if err == nil && origin == variable("admin-key"+fileSuffix) {
+		err = fmt.Errorf("%s names a file that holds no key", origin)
 	}
 	return "", err
 }

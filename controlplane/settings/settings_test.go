@@ -25,7 +25,10 @@ const (
 // env holds variables, named without their prefix.
 type env map[string]string
 
-func (e env) get(name string) string { return e[strings.TrimPrefix(name, "TOKENGATE_")] }
+func (e env) get(name string) (string, bool) {
+	value, set := e[strings.TrimPrefix(name, "TOKENGATE_")]
+	return value, set
+}
 
 // load adds the variables to those that are required; an empty one unsets.
 func load(t *testing.T, variables env, args ...string) (settings.Settings, error) {
@@ -99,15 +102,15 @@ func TestAListKeepsItsOrder(t *testing.T) {
 }
 
 func TestEveryMistakeIsReportedTogetherByName(t *testing.T) {
-	config := file(t, "leese: 1s\nredis: localhost\nredis: x\nfilter_listen: [a, b]\nnamespace:\n")
+	config := file(t, "leese: 1s\nredis: localhost\nredis: x\nfilter_listen: [a, b]\nadmin_listen:\n")
 	_, err := load(t, env{
-		"CONFIG": config, "NAMESPACE": "prod", "ADMIN_LISTEN": "8082", "SECRET": "short", "SESSION_KEY": "short,admin", "FILTER_KEY": "a b",
+		"CONFIG": config, "NAMESPACE": "prod", "SECRET": "short", "SESSION_KEY": "short,admin", "FILTER_KEY": "a b",
 		"REDIS_PASSWORD_FILE": t.TempDir(),
 	}, "--lease=250", "--listen=:65536")
 	for _, want := range []string{
 		config + `:1: "leese" is not a setting`, `:2: "redis" must be a URL`, `:3: "redis" is given twice`, `:4: "filter_listen" must be a single value`,
-		`:5: "namespace" has no value`,
-		"TOKENGATE_NAMESPACE must be", "TOKENGATE_ADMIN_LISTEN must be", "TOKENGATE_SECRET must have at least 32", "TOKENGATE_FILTER_KEY must be",
+		`:5: "admin_listen" has no value`,
+		"TOKENGATE_NAMESPACE must be", "TOKENGATE_SECRET must have at least 32", "TOKENGATE_FILTER_KEY must be",
 		"TOKENGATE_REDIS_PASSWORD_FILE names a file that cannot be read", "--lease must be", "--listen must be",
 		"TOKENGATE_SECRET and TOKENGATE_SESSION_KEY must differ", "TOKENGATE_ADMIN_KEY and TOKENGATE_SESSION_KEY must differ",
 	} {
@@ -185,4 +188,13 @@ func TestAnEmptyConfigIsFineAndAMissingOneIsNot(t *testing.T) {
 	_, err := load(t, nil, "--config", filepath.Join(t.TempDir(), "missing.yaml"))
 	assert.ErrorIs(t, err, os.ErrNotExist)
 	assert.ErrorContains(t, err, "missing.yaml")
+}
+
+func TestABlankSettingIsNotItsDefault(t *testing.T) {
+	_, err := load(t, env{"REDIS": ""}, "--namespace", "")
+	assert.ErrorContains(t, err, "--namespace has no value")
+	assert.ErrorContains(t, err, "TOKENGATE_REDIS has no value")
+
+	_, err = settings.AdminKey(env{"ADMIN_KEY_FILE": file(t, "\n")}.get)
+	assert.ErrorContains(t, err, "holds no key")
 }
