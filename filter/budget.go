@@ -24,7 +24,7 @@ var allowances = [classCount]struct {
 	unscreened: {maxParked / 2, time.Second / 1000},
 }
 
-// budget limits the checks that turn out to be wasted. Only refusals are charged,
+// budget limits the checks that forgeries waste. Only refusals are charged,
 // so live tokens never run it down, however fast they come.
 type budget struct {
 	pending   int

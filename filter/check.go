@@ -158,7 +158,11 @@ func (w *Worker) checkRefused(c *check, call *Call, answer *wire.Refusal, now In
 		refusal = reason.Unknown // a newer service's reason
 	}
 	w.cache.remove(c.token)
-	w.checks.budgets[c.class].charge(c.class, now)
+	if refusal != reason.Revoked {
+		// A revoked token was really issued. Charging for those would let the clients
+		// of a mass logout, as they retry, shut out new logins.
+		w.checks.budgets[c.class].charge(c.class, now)
+	}
 
 	if answer.Final && call.number > w.stamps.floor {
 		w.remember(token.DigestOf(c.token), refusal, now)

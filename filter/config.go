@@ -13,7 +13,7 @@ import (
 
 const (
 	defaultCacheSize = 32768
-	maxCacheSize     = 1_000_000
+	maxCacheSize     = 500_000 // a VM may have 1 GiB, and holds a few caches while configurations overlap
 	maxConfigSize    = 1 << 20
 	maxConfigDepth   = 64
 	maxOutageGrace   = 24 * time.Hour

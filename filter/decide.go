@@ -12,8 +12,8 @@ const (
 	// patience is the age past which a request starts no further wait. It allows
 	// one retry after a call has timed out.
 	patience = callTimeout + 500*time.Millisecond
-	// maxParked bounds the waiting requests. Known tokens may fill twice as many
-	// places, so strangers cannot crowd them out.
+	// maxParked bounds the waiting requests. Tokens in the cache or the Bloom
+	// filter may fill twice as many places, so forgeries cannot crowd them out.
 	maxParked = 16384
 	// busyFor is how long after a request the worker keeps its lease running.
 	busyFor = 2 * time.Second
@@ -115,6 +115,7 @@ func (w *Worker) screen(r *request, now Instant) (step, reason.Reason) {
 		return step{}, reason.Malformed
 	}
 	if parsed.Expiry <= w.syncs.serviceTime {
+		w.busyUntil = now.Add(busyFor) // or a wrong time, once heard, would stand for good
 		return step{}, reason.Expired
 	}
 	if !w.syncs.started() {
@@ -134,11 +135,11 @@ func (w *Worker) screen(r *request, now Instant) (step, reason.Reason) {
 		return step{aCheck, listed}, reason.None
 	case w.bloom.completeAsOf > r.lastCall:
 		// The client had the token before that sync was sent, so if it had been
-		// issued, the sync would have brought its fingerprint.
+		// issued, the sync would have brought its fingerprint. This is not
+		// remembered: a flood would push out the refusals that cost a check.
 		w.Counters.Add(BloomRefusals)
-		w.remember(digest, reason.Unknown, now)
 		return step{}, reason.Unknown
-	case w.bloom.behind:
+	case w.bloom.behind && w.checks.affords(r.token, unscreened, now):
 		return step{aCheck, unscreened}, reason.None
 	case w.checks.affords(r.token, unlisted, now):
 		// On a quiet day this is a login of a moment ago: save it a round trip.
@@ -151,7 +152,7 @@ func (w *Worker) screen(r *request, now Instant) (step, reason.Reason) {
 // mayWait holds every wait within its bounds.
 func (w *Worker) mayWait(r *request, next step, now Instant) reason.Reason {
 	places := maxParked
-	if next.class == known {
+	if next.class == known || next.class == listed {
 		places *= 2
 	}
 	switch {

@@ -175,11 +175,58 @@ func TestLiveTokensDoNotRunABudgetDown(t *testing.T) {
 
 func TestStrangersCannotTakeTheLastPlacesToWait(t *testing.T) {
 	r, cached := withBloom(t)
+	unseen := r.issue("bob")
+	r.run(lease)
 	r.skip(lease)
 	var last *asking
 	for range 17_000 {
 		last = r.ask(r.forge())
 	}
 	assert.Equal(t, "overloaded", last.outcome)
-	assert.Equal(t, "alice", r.use(cached))
+	a, b := r.ask(cached), r.ask(unseen)
+	assert.Equal(t, "alice", r.await(a))
+	assert.Equal(t, "bob", r.await(b))
+}
+
+func TestLoginsGetInWhileANewBloomFilterCatchesUpInAFlood(t *testing.T) {
+	r, cached := withBloom(t)
+	r.edition = 2
+	old := r.snapshot(10_000)
+	for range 2000 {
+		r.issue("carol")
+	}
+	r.skip(2 * time.Second)
+	r.ask(cached)
+	r.take(wire.SyncPath).deliver()
+	snapshot := r.take(wire.SnapshotPath)
+	snapshot.answer, r.pageSize = old, 100
+	snapshot.deliver()
+
+	_, logins, _ := r.flood(30, cached)
+	assert.Equal(t, map[string]int{"bob": 200}, logins)
+}
+
+func TestLoginsGetInWhileTheClientsOfAMassLogoutRetry(t *testing.T) {
+	r, _ := withBloom(t)
+	var dead []string
+	for range 8000 {
+		dead = append(dead, r.issue("carol"))
+	}
+	r.revokeSubject("carol")
+	r.run(lease)
+	for _, text := range dead {
+		r.ask(text)
+	}
+	r.run(time.Millisecond)
+	assert.Equal(t, "bob", r.use(r.issue("bob")))
+	assert.Equal(t, 8000, tally(r.asked)["revoked"])
+}
+
+func TestAFloodDoesNotPushOutRememberedRefusals(t *testing.T) {
+	r, cached := withBloom(t)
+	dead := r.issue("carol")
+	r.revoke(dead)
+	r.use(dead)
+	r.flood(50, cached)
+	assert.Equal(t, "revoked", r.ask(dead).outcome)
 }

@@ -38,8 +38,9 @@ func (l *link) failed(call *Call, cause reason.Reason, now Instant) reason.Reaso
 	switch {
 	case call.number < l.lastAnswer:
 		// A later call got through.
-	case l.failure == reason.None:
-		l.failure, l.failingSince = cause, now
+	case l.failure == reason.None, call.sent.Sub(l.retryAt) > callTimeout:
+		// The first failure, or the first since the worker last needed a call.
+		l.failure, l.failingSince, l.retryAt = cause, now, now
 	case now.Sub(l.failingSince) < retryFor:
 		l.failure, l.retryAt = cause, now.Add(retryPause)
 	default:

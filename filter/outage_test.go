@@ -178,3 +178,30 @@ func FuzzAnswers(f *testing.F) {
 		assert.NotEqual(t, waiting, r.use(r.forge()))
 	})
 }
+
+func TestAnOldOutageDoesNotTakeAwayTheRetries(t *testing.T) {
+	r, cached := started(t)
+	r.outage = reason.ControlUnreachable
+	r.use(r.issue("bob"))
+	r.run(3 * time.Second)
+	r.outage = reason.None
+	r.skip(time.Minute)
+
+	a := r.ask(cached)
+	r.take(wire.SyncPath).fail(reason.ControlUnreachable)
+	assert.Equal(t, "alice", r.await(a))
+	a = r.ask(r.issue("carol"))
+	r.take(wire.CheckPath).fail(reason.ControlUnreachable)
+	assert.Equal(t, "carol", r.await(a))
+}
+
+func TestAWorkerRecoversFromAWrongTime(t *testing.T) {
+	r, _ := started(t)
+	r.skip(lease)
+	r.take(wire.SyncPath).with(&wire.SyncResponse{Cursor: r.cursor(len(r.log)), LeaseMs: 250, NowUnixMs: math.MaxInt64}).deliver()
+	r.skip(time.Minute)
+	bob := r.issue("bob")
+	r.use(bob)
+	r.run(time.Millisecond)
+	assert.Equal(t, "bob", r.use(bob))
+}

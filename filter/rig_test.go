@@ -152,7 +152,7 @@ func (r *rig) floodOnce() {
 	for range 32 {
 		r.ask(r.forge())
 	}
-	r.run(11 * time.Millisecond)
+	r.run(21 * time.Millisecond)
 }
 
 func (r *rig) count(c filter.Counter) uint64 { return r.worker.Counters[c] }
