@@ -59,6 +59,7 @@ func Start(ctx context.Context, config *settings.Settings, log *slog.Logger) (*S
 	addLiveness(public)
 	addLiveness(private)
 	addReadiness(private, changes)
+	addReadiness(filters, changes)
 	addMetrics(private, filters)
 	(&admin.API{
 		AdminKeys: httpapi.NewKeys(config.AdminKeys), SessionKeys: httpapi.NewKeys(config.SessionKeys), Sessions: rules, Log: log,

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"fmt"
 	"net/http"
 	"syscall"
 	"testing"
@@ -89,6 +90,28 @@ func TestP4_WhenTheAnswerCannotBeKnownItIs503(t *testing.T) {
 				f.await("200 bob", unseen)
 			}
 		})
+	}
+}
+
+func TestOneSickReplicaIsPassedOver(t *testing.T) {
+	f := newFleet(t, fleetOptions{})
+	for _, p := range f.proxies {
+		// As a replica answers when its link to Redis has gone silent.
+		p.relay.inject(func(w http.ResponseWriter, r *http.Request, replica http.Handler) {
+			if fmt.Sprint(r.Context().Value(http.LocalAddrContextKey)) != p.relay.addrs[0] {
+				replica.ServeHTTP(w, r)
+				return
+			}
+			time.Sleep(800 * time.Millisecond)
+			w.Header().Set(wire.ReasonHeader, "store_down")
+			w.WriteHeader(http.StatusServiceUnavailable)
+		})
+	}
+	for _, p := range f.proxies {
+		require.Eventually(t, func() bool { return p.stat(t, "cluster.tokengate.membership_healthy") == 1 }, eventually, poll)
+	}
+	for range 30 {
+		f.expect("200 alice", f.login("alice"))
 	}
 }
 

@@ -96,8 +96,16 @@ static_resources:
       type: STRICT_DNS
       dns_lookup_family: V4_PREFERRED
       connect_timeout: 1s
-      # Pass over a replica that cannot be reached. One that answers 503 stays:
-      # it is reporting on Redis, which all replicas share.
+      # Pass over a replica that is frozen or cut off from Redis. When all fail,
+      # Envoy uses them all, so the filter still hears why.
+      health_checks:
+        - http_health_check: {path: /readyz}
+          timeout: 0.5s
+          interval: 0.5s
+          no_traffic_interval: 1s
+          unhealthy_threshold: 2
+          healthy_threshold: 1
+      # Pass over one that refuses connections, without waiting for those checks.
       outlier_detection:
         split_external_local_origin_errors: true
         consecutive_local_origin_failure: 2

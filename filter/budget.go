@@ -28,7 +28,7 @@ var allowances = [classCount]struct {
 // so live tokens never run it down, however fast they come.
 type budget struct {
 	pending   int
-	paidUntil Instant // each refusal is paid off in time; a second's worth may be owed
+	paidUntil Instant // each refusal is paid off in time; checks stop while a second is owed
 }
 
 func (b *budget) allows(class class, now Instant) bool {
@@ -36,5 +36,7 @@ func (b *budget) allows(class class, now Instant) bool {
 }
 
 func (b *budget) charge(class class, now Instant) {
-	b.paidUntil = max(b.paidUntil, now).Add(allowances[class].refusalCost)
+	// One burst can overshoot by all that is pending. Its debt is capped, so that
+	// honest tokens are not shut out long after it.
+	b.paidUntil = min(max(b.paidUntil, now).Add(allowances[class].refusalCost), now.Add(2*time.Second))
 }

@@ -230,3 +230,12 @@ func TestAFloodDoesNotPushOutRememberedRefusals(t *testing.T) {
 	r.flood(50, cached)
 	assert.Equal(t, "revoked", r.ask(dead).outcome)
 }
+
+func TestOneBurstShutsNewTokensOutForASecondAtMost(t *testing.T) {
+	r, _ := started(t)
+	for range 8000 {
+		r.ask(r.forge())
+	}
+	r.run(time.Second + 10*time.Millisecond)
+	assert.Equal(t, "bob", r.use(r.issue("bob")))
+}
