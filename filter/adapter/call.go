@@ -110,7 +110,7 @@ func (b *responseBody) Read(buffer []byte) (int, error) {
 		return 0, io.EOF
 	}
 	if len(buffer) == 0 {
-		return 0, nil // the SDK cannot allocate zero bytes
+		return 0, nil // the SDK reports an empty slice as an error
 	}
 	slice, err := proxywasm.GetHttpCallResponseBody(b.offset, min(len(buffer), b.size-b.offset))
 	b.offset += len(slice)

@@ -25,7 +25,7 @@ const (
 )
 
 // plugin is a root context: one configuration on one thread. Every call starts
-// here, because the SDK drops the answer to a call whose stream has gone.
+// here, because one is shared by many streams and must outlive any of them.
 type plugin struct {
 	types.DefaultPluginContext
 

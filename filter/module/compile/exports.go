@@ -3,6 +3,7 @@ package compile
 import (
 	"bytes"
 	"fmt"
+	"slices"
 )
 
 // The SDK exports every callback, and Envoy enters the VM for each that it finds.
@@ -17,7 +18,7 @@ var (
 
 // routeCallbacks points Envoy at the adapter's stream callbacks, and at no others.
 func routeCallbacks(wasm []byte) error {
-	for _, callback := range append(unusedCallbacks, replacedCallbacks...) {
+	for _, callback := range slices.Concat(unusedCallbacks, replacedCallbacks) {
 		if err := renameExport(wasm, "proxy_"+callback, "spare_"+callback); err != nil {
 			return err
 		}
