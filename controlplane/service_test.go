@@ -120,3 +120,11 @@ func TestASubjectThatNoSessionCanHaveIsRefusedEverywhere(t *testing.T) {
 		assert.Equal(t, "subject", a.problem(t, http.StatusBadRequest).Field)
 	}
 }
+
+func TestAnUnconfirmedRevocationIsLoggedWithItsTarget(t *testing.T) {
+	t.Parallel()
+	r := start(t)
+	r.redis.Server.Kill()
+	r.admin(t, "POST /v1/revocations", `{"subject": "alice"}`).requireStoreDown(t)
+	assert.Regexp(t, `may or may not have been stored.*alice`, r.log.String())
+}

@@ -3,12 +3,14 @@ package e2e
 import (
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"regexp"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -147,4 +149,18 @@ func TestServeRefusesToStartUnsafely(t *testing.T) {
 	evicting := startRedis(t, stack.RedisOptions{Args: []string{"--maxmemory-policy", "volatile-lru"}})
 	_, err = stack.StartService(t.Context(), stack.ServiceOptions{Binary: binary, RedisURL: evicting.URL(), Keys: stack.NewKeys()})
 	assert.ErrorContains(t, err, "maxmemory-policy noeviction")
+}
+
+func TestServeOutlivesItsTerminalUnderNohup(t *testing.T) {
+	signal.Ignore(syscall.SIGHUP) // children inherit this, which is all that nohup does
+	defer signal.Reset(syscall.SIGHUP)
+	replica, err := stack.StartService(t.Context(), stack.ServiceOptions{
+		Binary: binary, RedisURL: startRedis(t, stack.RedisOptions{}).URL(), Keys: stack.NewKeys(),
+	})
+	require.NoError(t, err)
+	t.Cleanup(replica.Kill)
+
+	require.NoError(t, replica.Signal(syscall.SIGHUP))
+	time.Sleep(300 * time.Millisecond)
+	assert.NoError(t, stack.AnswersOK(replica.AdminURL()+"/readyz")(t.Context()))
 }
