@@ -18,22 +18,32 @@ type admission struct {
 type admissions struct {
 	places [1024]*admission // ids are consecutive
 	others map[RequestID]*admission
+	bytes  int // of the others
 	spare  spares[admission]
 }
 
-const maxSpareAdmissions = 1024
+const (
+	maxSpareAdmissions = 1024
+	// maxAdmissionBytes bounds the requests in progress and the open streams.
+	maxAdmissionBytes = 128 << 20
+	admissionOverhead = 256 // the record, and its share of the map and the queues
+)
+
+func (a *admission) size() int { return admissionOverhead + cap(a.proof) }
 
 func (t *admissions) place(id RequestID) **admission { return &t.places[id%RequestID(len(t.places))] }
 
-// add returns a record whose other fields are left from an earlier use.
+// add returns a record whose other fields are left from an earlier use, or nil if there is no room.
 func (t *admissions) add(id RequestID) *admission {
-	a := t.spare.take()
-	a.id = id
 	place := t.place(id)
 	if old := *place; old != nil {
-		t.others[old.id] = old
+		if t.bytes >= maxAdmissionBytes {
+			return nil
+		}
+		t.others[old.id], t.bytes = old, t.bytes+old.size()
 	}
-	*place = a
+	a := t.spare.take()
+	a.id, *place = id, a
 	return a
 }
 
@@ -52,29 +62,34 @@ func (t *admissions) remove(a *admission, reusable bool) {
 		*place = nil
 	} else {
 		delete(t.others, a.id)
+		t.bytes -= a.size()
 	}
 	if reusable {
 		t.spare.keep(a, maxSpareAdmissions)
 	}
 }
 
-// follow keeps what an admitted request's response will need.
-func (w *Worker) follow(r *request, live entry) {
+// follow keeps what an admitted request's response will need. It reports false if there is no room.
+func (w *Worker) follow(r *request, live entry) bool {
 	if r.quota.isAmple() {
 		r.quota.terms = nil // the headers cost more than the limit does
 	}
 	if live == nil && r.quota.terms == nil {
-		return
+		return true
 	}
 	a := w.admissions.add(r.id)
+	if a == nil {
+		return false
+	}
 	a.policy, a.origin, a.quota, a.responded, a.proof = r.policy, r.origin, r.quota, false, a.proof[:0]
 	if live == nil {
-		return
+		return true
 	}
 	a.proof = append(a.proof, live.withoutIdentity()...)
 	if r.isStream {
 		w.watch(a)
 	}
+	return true
 }
 
 // Responder is the response to a request, while its headers can be changed.

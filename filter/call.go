@@ -1,9 +1,7 @@
 package filter
 
 import (
-	"errors"
 	"fmt"
-	"io"
 	"time"
 
 	"github.com/tokengate/tokengate/shared/reason"
@@ -31,7 +29,7 @@ type Call struct {
 // exchange is the part of a call that depends on its kind.
 type exchange interface {
 	// answered applies an answer whole, or not at all if it returns an error.
-	answered(w *Worker, call *Call, body io.Reader, now Instant) error
+	answered(w *Worker, call *Call, body Body, now Instant) error
 	failed(w *Worker, call *Call, cause reason.Reason, now Instant)
 }
 
@@ -65,7 +63,7 @@ func (w *Worker) NextCall(now Instant) *Call {
 
 // Answered takes the body of a successful call. An answer that makes no sense
 // counts as a failure, and the error says why.
-func (w *Worker) Answered(call *Call, body io.Reader, now Instant) error {
+func (w *Worker) Answered(call *Call, body Body, now Instant) error {
 	if err := call.exchange.answered(w, call, body, now); err != nil {
 		w.Failed(call, reason.ControlUnreachable, now)
 		return fmt.Errorf("unusable answer: %w", err)
@@ -79,18 +77,7 @@ func (w *Worker) Failed(call *Call, cause reason.Reason, now Instant) {
 	call.exchange.failed(w, call, cause, now)
 }
 
-var errIncomplete = errors.New("a required part is missing")
-
 func encode(message interface{ MarshalVT() ([]byte, error) }) []byte {
 	body, _ := message.MarshalVT() // the generated code has no way to fail
 	return body
-}
-
-// decode reuses its buffer, so that an answer takes one read from the host.
-func (w *Worker) decode(body io.Reader, unmarshal func([]byte) error) error {
-	w.answer.Reset()
-	if _, err := w.answer.ReadFrom(body); err != nil {
-		return err
-	}
-	return unmarshal(w.answer.Bytes())
 }

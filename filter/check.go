@@ -2,7 +2,6 @@ package filter
 
 import (
 	"cmp"
-	"io"
 
 	"github.com/tokengate/tokengate/shared/reason"
 	"github.com/tokengate/tokengate/shared/token"
@@ -58,7 +57,7 @@ type checkExchange struct {
 	batch []*check
 }
 
-func (x *checkExchange) answered(w *Worker, call *Call, body io.Reader, now Instant) error {
+func (x *checkExchange) answered(w *Worker, call *Call, body Body, now Instant) error {
 	results, err := w.decodeResults(body, len(x.batch))
 	if err != nil {
 		return err

@@ -1,7 +1,6 @@
 package filter
 
 import (
-	"io"
 	"slices"
 	"time"
 
@@ -73,9 +72,9 @@ func (d *draw) describe() *wire.Limit {
 
 type drawExchange []*draw
 
-func (batch drawExchange) answered(w *Worker, call *Call, body io.Reader, now Instant) error {
+func (batch drawExchange) answered(w *Worker, call *Call, body Body, now Instant) error {
 	answer := &wire.DrawResponse{Results: make([]*wire.Drawn, 0, len(batch))}
-	if err := w.decode(body, answer.UnmarshalVTUnsafe); err != nil {
+	if err := w.decode(body, drawBounds, answer.UnmarshalVTUnsafe); err != nil {
 		return err
 	}
 	if len(answer.Results) != len(batch) {
@@ -111,7 +110,8 @@ func (batch drawExchange) failed(w *Worker, call *Call, cause reason.Reason, now
 func (w *Worker) share(d *draw, call *Call, drawn *wire.Drawn, now Instant) {
 	a := w.allowances.place(d.hash, now)
 	a.remaining = withinLimits(drawn.GetRemaining())
-	a.retryAt, a.wholeAt = now.Add(milliseconds(drawn.GetRetryMs())), now.Add(milliseconds(drawn.GetResetMs()))
+	retry := min(milliseconds(drawn.GetRetryMs()), d.terms.period+d.terms.hold) // no limit stays shut for longer
+	a.retryAt, a.wholeAt = now.Add(retry), now.Add(milliseconds(drawn.GetResetMs()))
 
 	present := slices.DeleteFunc(slices.Clone(d.waiters), func(r *request) bool { return w.waiting[r.id] != r })
 	granted := withinLimits(drawn.GetGranted())

@@ -31,6 +31,9 @@ const maxEntrySize = math.MaxUint16
 
 // newEntry returns nil for an answer that has no dependency, or is too large.
 func newEntry(bearer string, realm realmID, live *wire.Live, columns columns, call callNumber, life lifetime) entry {
+	if len(live.Dependencies) == 0 || len(live.Dependencies) > wire.MaxDependencies {
+		return nil
+	}
 	e := make([]byte, entryDependencies, bytesPerEntry)
 	binary.LittleEndian.PutUint64(e[entryCall:], uint64(call))
 	binary.LittleEndian.PutUint64(e[entryRefreshAt:], uint64(life.refreshAt))
@@ -45,7 +48,7 @@ func newEntry(bearer string, realm realmID, live *wire.Live, columns columns, ca
 	binary.LittleEndian.PutUint16(e[entryIdentity:], uint16(len(e)))
 	e = columns.appendIdentity(e, live.Identity)
 	binary.LittleEndian.PutUint16(e[entryEnd:], uint16(len(e)))
-	if len(e) > maxEntrySize || len(live.Dependencies) == 0 {
+	if len(e) > maxEntrySize {
 		return nil
 	}
 	return e

@@ -31,10 +31,11 @@ func (id Identity) isSameSubject(other Identity) bool {
 	return bytes.Equal(id.value(subjectColumn), other.value(subjectColumn)) && bytes.Equal(id.value(issuerColumn), other.value(issuerColumn))
 }
 
+// appendIdentity stops short once it is past maxEntrySize.
 func (c columns) appendIdentity(out []byte, claims *wire.Identity) []byte {
 	start := len(out)
 	out = append(out, make([]byte, 2*len(c)+2)...)
-	for i := range c {
+	for i := 0; i < len(c) && len(out) <= maxEntrySize; i++ {
 		binary.LittleEndian.PutUint16(out[start+2*i:], uint16(len(out)-start))
 		out = c[i].append(out, claims)
 	}

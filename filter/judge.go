@@ -16,6 +16,8 @@ const (
 	// maxParked bounds the waiting candidates. Tokens in the cache or the Bloom
 	// filter may fill twice as many places, so forgeries cannot crowd them out.
 	maxParked = 16384
+	// maxParkedBytes bounds their requests' tokens, with a reserve of the same kind.
+	maxParkedBytes, reservedBytes = 100 << 20, 28 << 20
 	// busyFor is how long after a request the worker keeps its lease running.
 	busyFor = 2 * time.Second
 )
@@ -174,5 +176,8 @@ func (w *Worker) mayWait(r *request, c *candidate, next step, now Instant) reaso
 }
 
 func (w *Worker) hasRoom(class class) bool {
-	return w.parked < maxParked || w.parked < 2*maxParked && (class == known || class == listed)
+	if class == known || class == listed {
+		return w.parked < 2*maxParked && w.parkedBytes < maxParkedBytes+reservedBytes
+	}
+	return w.parked < maxParked && w.parkedBytes < maxParkedBytes
 }

@@ -1,8 +1,6 @@
 package filter
 
 import (
-	"io"
-
 	"github.com/tokengate/tokengate/shared/reason"
 	"github.com/tokengate/tokengate/shared/wire"
 )
@@ -39,7 +37,7 @@ func (w *Worker) startRechecks(l *lane, now Instant) *Call {
 	return &Call{Path: wire.RecheckPath, Body: encode(asked), Timeout: callTimeout, exchange: x}
 }
 
-func (x *recheckExchange) answered(w *Worker, call *Call, body io.Reader, _ Instant) error {
+func (x *recheckExchange) answered(w *Worker, call *Call, body Body, _ Instant) error {
 	results, err := w.decodeResults(body, x.tokens)
 	if err != nil {
 		return err

@@ -88,13 +88,19 @@ func (w *Worker) detach(r *request) *request {
 	for i := range candidates {
 		c := &candidates[i]
 		c.token, c.request = strings.Clone(c.token), kept
+		w.parkedBytes += len(c.token)
 	}
 	return kept
 }
 
 // retire takes a request that waits no more. It is reused once no queue points to it.
 func (w *Worker) retire(r *request) {
-	if r.places == 0 {
-		w.spareRequests.keep(r, maxSpareRequests)
+	if r.places > 0 {
+		return
 	}
+	for i := range r.candidates {
+		w.parkedBytes -= len(r.candidates[i].token)
+	}
+	clear(r.candidates)
+	w.spareRequests.keep(r, maxSpareRequests)
 }

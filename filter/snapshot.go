@@ -2,7 +2,6 @@ package filter
 
 import (
 	"bytes"
-	"io"
 	"time"
 
 	"github.com/tokengate/tokengate/shared/bloom"
@@ -76,7 +75,7 @@ func (w *Worker) endSnapshot(now Instant) {
 
 type snapshotExchange struct{}
 
-func (snapshotExchange) answered(w *Worker, _ *Call, body io.Reader, now Instant) error {
+func (snapshotExchange) answered(w *Worker, _ *Call, body Body, now Instant) error {
 	filter, err := bloom.Read(body)
 	if err != nil {
 		return err

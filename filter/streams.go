@@ -2,6 +2,7 @@ package filter
 
 import (
 	"cmp"
+	"slices"
 	"time"
 
 	"github.com/tokengate/tokengate/filter/header"
@@ -156,6 +157,10 @@ func (w *Worker) pursue(a *admission, now Instant) {
 	case a.outstays(a.goodUntil, now):
 		w.end(a, cmp.Or(l.rechecks.link.failure, reason.ControlUnreachable))
 	case !a.queued && now >= a.askAt:
+		if queue := &l.rechecks.queue; len(*queue) > 2*len(w.streams.open) {
+			// Streams can close faster than slow calls take them from the queue.
+			*queue = slices.DeleteFunc(*queue, func(a *admission) bool { return !a.watched })
+		}
 		a.queued, a.wasQueued = true, true
 		l.rechecks.add(a, now)
 		w.lanes.activate(l)

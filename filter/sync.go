@@ -2,7 +2,6 @@ package filter
 
 import (
 	"bytes"
-	"io"
 	"slices"
 	"time"
 
@@ -63,13 +62,17 @@ func (w *Worker) startSync(now Instant) *Call {
 
 type syncExchange struct{ asked *wire.SyncRequest }
 
-func (x syncExchange) answered(w *Worker, call *Call, body io.Reader, _ Instant) error {
+func (x syncExchange) answered(w *Worker, call *Call, body Body, _ Instant) error {
 	answer := new(wire.SyncResponse)
-	if err := w.decode(body, answer.UnmarshalVT); err != nil {
+	if err := w.decode(body, syncBounds, answer.UnmarshalVT); err != nil {
 		return err
 	}
 	if len(answer.Cursor) == 0 || answer.Bloom != nil && len(answer.Bloom.Cursor) == 0 {
 		return errIncomplete
+	}
+	// A cursor goes back in every sync, and the service would refuse a huge one for good.
+	if max(len(answer.Cursor), len(answer.Bloom.GetCursor())) > wire.MaxCursor || len(answer.OpenIssuers) > wire.MaxOpenIssuers {
+		return errOversized
 	}
 	w.syncs.link.answered(call)
 	// An answer that another has overtaken starts in the wrong place.
@@ -102,7 +105,7 @@ func (w *Worker) applySync(call *Call, answer *wire.SyncResponse) {
 	}
 	s.cursor, s.serviceTime, s.openIssuers = answer.Cursor, answer.NowUnixMs, answer.OpenIssuers
 	if s.behind = answer.LeaseMs == 0; !s.behind {
-		s.lease = time.Duration(answer.LeaseMs) * time.Millisecond
+		s.lease = min(milliseconds(int64(answer.LeaseMs)), wire.MaxLease)
 		s.leaseEnd = max(s.leaseEnd, call.sent.Add(s.lease))
 	}
 }

@@ -53,16 +53,19 @@ func (w *Worker) conclude(r *request, who authentication) *Verdict {
 		return v
 	}
 
+	if r.policy.shadow {
+		if v.Shadowed = r.refusal; v.Shadowed != reason.None {
+			w.Counters.Add(ShadowRefusals(r.refusal))
+		}
+	} else if !w.follow(r, who.live) {
+		r.refusal = reason.Overloaded
+		return w.conclude(r, authentication{})
+	}
 	if who.live != nil {
 		v.identity = who.live.identity()
 		if !r.missed {
 			w.Counters.Add(Hits)
 		}
-	}
-	if !r.policy.shadow {
-		w.follow(r, who.live)
-	} else if v.Shadowed = r.refusal; v.Shadowed != reason.None {
-		w.Counters.Add(ShadowRefusals(r.refusal))
 	}
 	return v
 }

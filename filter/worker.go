@@ -10,7 +10,6 @@
 package filter
 
 import (
-	"bytes"
 	"math/rand/v2"
 
 	"github.com/tokengate/tokengate/filter/route"
@@ -34,7 +33,7 @@ type Worker struct {
 	refusals   *refusals
 	allowances *allowances // nil if there are no limits
 
-	answer    bytes.Buffer
+	answer    []byte
 	results   checkResults
 	lastCall  callNumber
 	busyUntil Instant
@@ -52,6 +51,7 @@ type Worker struct {
 
 	waiting       map[RequestID]*request // not yet decided nor finished
 	parked        int                    // places taken in some queue, by the finished too
+	parkedBytes   int                    // of their tokens
 	woken         []*request             // to be decided again, oldest first
 	spareRequests spares[request]
 

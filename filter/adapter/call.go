@@ -61,24 +61,7 @@ func readStatus() (reason.Reason, error) {
 	if err != nil {
 		return reason.ControlUnreachable, errors.New("the answer was cut off")
 	}
-	var status, contentType string
-	outage := reason.ControlUnreachable
-	for _, header := range headers {
-		switch header[0] {
-		case ":status":
-			status = header[1]
-		case "content-type":
-			contentType = header[1]
-		case wire.ReasonHeader:
-			if named := reason.Named(header[1]); named.IsOutage() {
-				outage = named
-			}
-		}
-	}
-	if status != "200" || contentType != wire.ContentType {
-		return outage, fmt.Errorf("status %s, content type %q", status, contentType)
-	}
-	return reason.None, nil
+	return filter.ReadStatus(headers)
 }
 
 // logged is the last line about one kind of call.
@@ -105,6 +88,11 @@ func (p *plugin) logOutcome(call *filter.Call, outage reason.Reason, err error, 
 // It is valid only during the call's callback.
 type responseBody struct{ offset, size int }
 
+// maxSlice is the most that one read takes, as the SDK allocates a copy of it.
+const maxSlice = 256 << 10
+
+func (b *responseBody) Len() int { return b.size - b.offset }
+
 func (b *responseBody) Read(buffer []byte) (int, error) {
 	if b.offset == b.size {
 		return 0, io.EOF
@@ -112,7 +100,7 @@ func (b *responseBody) Read(buffer []byte) (int, error) {
 	if len(buffer) == 0 {
 		return 0, nil // the SDK reports an empty slice as an error
 	}
-	slice, err := proxywasm.GetHttpCallResponseBody(b.offset, min(len(buffer), b.size-b.offset))
+	slice, err := proxywasm.GetHttpCallResponseBody(b.offset, min(len(buffer), b.Len(), maxSlice))
 	b.offset += len(slice)
 	return copy(buffer, slice), err
 }

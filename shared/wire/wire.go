@@ -32,6 +32,17 @@ const MaxIssuers = 64
 // MaxPending is how long a filter asks again about a token whose result is pending.
 const MaxPending = 6 * time.Second
 
+// MaxLease is the longest lease that a filter takes.
+const MaxLease = 10 * time.Second
+
+// The bounds of what a filter keeps of an answer, or sends back.
+const (
+	MaxCursor       = 1 << 10 // bytes
+	MaxPendingMark  = 256     // bytes
+	MaxDependencies = 32
+	MaxOpenIssuers  = 4096
+)
+
 // The bounds of a Limit and a Draw. Each number of a Limit is at least 1.
 const (
 	MaxLimitCount    = 1_000_000_000 // also of a burst, a need and what is drawn ahead
