@@ -13,6 +13,8 @@ import (
 	"github.com/tokengate/tokengate/shared/wire"
 )
 
+func TestMain(m *testing.M) { storetest.Main(m) }
+
 const day = 24 * time.Hour
 
 // replica is a service, and the Redis under it.
@@ -23,7 +25,7 @@ type replica struct {
 
 func start(tb testing.TB) replica {
 	tb.Helper()
-	r := storetest.Start(tb)
+	r := storetest.Deploy(tb)
 	return startOn(tb, r, r.StoreOptions())
 }
 
@@ -89,9 +91,7 @@ func (r replica) draw(t *testing.T, limit *wire.Limit, key string, need, ahead i
 
 func (r replica) keys(t *testing.T, kind string) []string {
 	t.Helper()
-	keys, err := r.redis.Keys(t.Context(), storetest.Namespace+":"+kind+":*").Result()
-	require.NoError(t, err)
-	return keys
+	return r.redis.KeysLike(t, storetest.Namespace+":"+kind+":*")
 }
 
 func (r replica) onlyKey(t *testing.T, kind string) string {

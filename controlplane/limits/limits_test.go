@@ -51,7 +51,7 @@ func TestEachCountHasAWellFormedKeyOfItsOwnOnAClusterToo(t *testing.T) {
 		need := request.Draws[i].Need
 		assert.Equal(t, []int64{need, 1000 - need}, []int64{drawn.Granted, drawn.Remaining})
 	}
-	for _, key := range r.redis.Keys(t.Context(), "*").Val() {
+	for _, key := range r.redis.KeysLike(t, "*") {
 		assert.Regexp(t, `^auth:token:test:(bucket|window|addresses):\{[a-z0-9]{2}\}:[0-9a-f]{32}$`, key)
 		assert.Positive(t, r.lapses(t, key))
 	}
@@ -77,11 +77,11 @@ func TestADrawSurvivesAFlushedScriptCache(t *testing.T) {
 		for _, drawn := range r.drawAll(t, request) {
 			require.Equal(t, 9-round, drawn.Remaining)
 		}
-		r.redis.Must(t, "SCRIPT", "FLUSH")
+		r.redis.MustOnAll(t, "SCRIPT", "FLUSH")
 	}
 }
 
-func TestADrawWhoseAnswerIsLostIsNotRepeated(t *testing.T) {
+func TestLoneServer_ADrawWhoseAnswerIsLostIsNotRepeated(t *testing.T) {
 	t.Parallel()
 	server, limit := storetest.Start(t), bucket(1, day, 10)
 	options, relay := server.Relayed(t)

@@ -16,7 +16,7 @@ import (
 	"github.com/tokengate/tokengate/controlplane/storetest"
 )
 
-func TestConcurrentCallersShareRoundTripsAndKeepTheirOwnAnswers(t *testing.T) {
+func TestLoneServer_ConcurrentCallersShareRoundTripsAndKeepTheirOwnAnswers(t *testing.T) {
 	t.Parallel()
 	r := storetest.Start(t)
 	s := r.Open(t)
@@ -45,7 +45,7 @@ func TestConcurrentCallersShareRoundTripsAndKeepTheirOwnAnswers(t *testing.T) {
 	assert.Less(t, reads()-before, len(sessions)/2)
 }
 
-func TestAQueuedWriteThatTimedOutIsNeverSent(t *testing.T) {
+func TestLoneServer_AQueuedWriteThatTimedOutIsNeverSent(t *testing.T) {
 	t.Parallel()
 	r := storetest.Start(t)
 	s := r.Open(t)

@@ -33,7 +33,7 @@ func revokeClientWithNoSweep(t *testing.T, r *storetest.Redis, client string) {
 	require.NoError(t, err)
 }
 
-func TestEveryReplicaSeesEachCutoffAtOnce(t *testing.T) {
+func TestLoneServer_EveryReplicaSeesEachCutoffAtOnce(t *testing.T) {
 	t.Parallel()
 	r := storetest.Start(t)
 	s := r.Open(t)
@@ -51,7 +51,7 @@ func TestEveryReplicaSeesEachCutoffAtOnce(t *testing.T) {
 	assert.Contains(t, logged(t, s), store.Change{Kind: store.Changed, Hash: loginTo(t, s, "alice", "web").Dependencies()[2]})
 }
 
-func TestCountsLeaveOutWhatACutoffEndedThoughNoSweepRan(t *testing.T) {
+func TestLoneServer_CountsLeaveOutWhatACutoffEndedThoughNoSweepRan(t *testing.T) {
 	t.Parallel()
 	r := storetest.Start(t)
 	s := r.Open(t)
@@ -73,12 +73,12 @@ func TestCountsLeaveOutWhatACutoffEndedThoughNoSweepRan(t *testing.T) {
 
 func TestRevokingAClientSoonFreesItsSessions(t *testing.T) {
 	t.Parallel()
-	r := storetest.Start(t)
+	r := storetest.Deploy(t)
 	s := r.Open(t)
 	for i := range 600 {
 		loginTo(t, s, fmt.Sprint("user", i%20), "a client's name")
 	}
-	r.Must(t, "CONFIG", "SET", "maxmemory", 1)
+	r.MustOnAll(t, "CONFIG", "SET", "maxmemory", 1)
 	_, err := s.RevokeClient(t.Context(), "a client's name")
 	require.NoError(t, err)
 	require.Eventually(t, func() bool {
@@ -120,7 +120,7 @@ func TestConcurrentRewritesLoseNothing(t *testing.T) {
 
 func TestALongIndexIsShedWithNoLoginToDoIt(t *testing.T) {
 	t.Parallel()
-	r := storetest.Start(t)
+	r := storetest.Deploy(t)
 	s, now := r.Open(t), time.Now()
 	lasting := append(logins(t, s, "alice", inlineSessions), create(t, s, now, 1000*time.Hour))
 	for range 1100 {

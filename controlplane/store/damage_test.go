@@ -63,7 +63,7 @@ func TestAKeyOfTheWrongTypeHarmsOnlyItsOwnSessions(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			r := storetest.Start(t)
+			r := storetest.Deploy(t)
 			s := r.Open(t)
 			victim, neighbour := logins(t, s, "alice", inlineSessions+1)[inlineSessions], storetest.Login(t, s, "bob")
 			r.Must(t, "SET", keyOf(victim), "junk")
@@ -76,7 +76,7 @@ func TestAKeyOfTheWrongTypeHarmsOnlyItsOwnSessions(t *testing.T) {
 	}
 }
 
-func TestAnOutageIsNotTakenForDamageOrAbsence(t *testing.T) {
+func TestLoneServer_AnOutageIsNotTakenForDamageOrAbsence(t *testing.T) {
 	t.Parallel()
 	r := storetest.Start(t)
 	s := r.Open(t)

@@ -15,7 +15,7 @@ import (
 
 func TestARevokeAndATokenDatedAheadMeetInEitherOrder(t *testing.T) {
 	t.Parallel()
-	s, mark, now := storetest.Start(t).Open(t), store.Mark{1}, time.Now()
+	s, mark, now := storetest.Deploy(t).Open(t), store.Mark{1}, time.Now()
 	read := func() *store.Standing {
 		standing, err := s.ReadStanding(t.Context(), []store.Mark{mark}, nil)
 		require.NoError(t, err)
@@ -38,7 +38,7 @@ func TestARevokeAndATokenDatedAheadMeetInEitherOrder(t *testing.T) {
 
 func TestANoticeRenewsAnEntryThatItDoesNotRaise(t *testing.T) {
 	t.Parallel()
-	r := storetest.Start(t)
+	r := storetest.Deploy(t)
 	s := r.Open(t)
 	for i, life := range []time.Duration{time.Minute, time.Hour} {
 		news, _, err := s.Deny(t.Context(), store.Denial{Cutoff: store.Forever, Life: life, Notice: true})
@@ -52,7 +52,7 @@ func TestANoticeRenewsAnEntryThatItDoesNotRaise(t *testing.T) {
 
 func TestALookupIsClaimedOnceAndOnlyItsHolderEndsIt(t *testing.T) {
 	t.Parallel()
-	r := storetest.Start(t)
+	r := storetest.Deploy(t)
 	cache, err := store.OpenCache(r.StoreOptions())
 	require.NoError(t, err)
 	defer cache.Close()
@@ -70,7 +70,7 @@ func TestALookupIsClaimedOnceAndOnlyItsHolderEndsIt(t *testing.T) {
 
 	overtaken := claim()
 	assert.Nil(t, claim())
-	r.Must(t, "FLUSHALL") // as if the lock had lapsed
+	r.Flush(t) // as if the lock had lapsed
 	holder := claim()
 	require.NoError(t, overtaken.Release(t.Context()))
 	require.NoError(t, overtaken.Fail(t.Context(), time.Minute))
@@ -84,7 +84,7 @@ func TestALookupIsClaimedOnceAndOnlyItsHolderEndsIt(t *testing.T) {
 
 func TestAFetchThatWasOvertakenStoresNothing(t *testing.T) {
 	t.Parallel()
-	r := storetest.Start(t)
+	r := storetest.Deploy(t)
 	s, id := r.Open(t), token.Digest{1}
 	claim := func() *store.Fetch {
 		fetch, err := s.ClaimFetch(t.Context(), id, store.KeyState{})
@@ -92,7 +92,7 @@ func TestAFetchThatWasOvertakenStoresNothing(t *testing.T) {
 		return fetch
 	}
 	overtaken := claim()
-	r.Must(t, "FLUSHALL")
+	r.Flush(t)
 	require.NoError(t, claim().Finish(t.Context(), &record.KeyStatus{Edition: 2}, []byte("new"), []store.Mark{{1}}, time.Hour))
 	before := r.Contents(t)
 	require.NoError(t, overtaken.Finish(t.Context(), &record.KeyStatus{Edition: 1}, []byte("old"), []store.Mark{{2}}, time.Hour))

@@ -14,6 +14,8 @@ import (
 	"github.com/tokengate/tokengate/shared/token"
 )
 
+func TestMain(m *testing.M) { storetest.Main(m) }
+
 // inlineSessions is how many sessions with short claims fit in a subject's Hash.
 const inlineSessions = 24
 
@@ -23,7 +25,11 @@ var homes = []string{"inline", "spilled"}
 // startWithRoom gives alice so many sessions, at least one, that her next will go to home.
 func startWithRoom(t *testing.T, home string) (*storetest.Redis, *store.Store, []*store.Session) {
 	t.Helper()
-	r := storetest.Start(t)
+	return withRoom(t, storetest.Deploy(t), home)
+}
+
+func withRoom(t *testing.T, r *storetest.Redis, home string) (*storetest.Redis, *store.Store, []*store.Session) {
+	t.Helper()
 	s := r.Open(t)
 	if home == "spilled" {
 		return r, s, logins(t, s, "alice", inlineSessions)

@@ -27,7 +27,7 @@ func requireTTL(t *testing.T, r *storetest.Redis, key string, started time.Time,
 
 func TestEveryKeyIsWellFormedAndLapses(t *testing.T) {
 	t.Parallel()
-	r, started := storetest.Start(t), time.Now()
+	r, started := storetest.Deploy(t), time.Now()
 	useEveryKey(t, r.Open(t), "Zoë {x}:quux")
 
 	validities := map[string]time.Duration{
@@ -35,7 +35,7 @@ func TestEveryKeyIsWellFormedAndLapses(t *testing.T) {
 		"log": 24 * time.Hour, "access": time.Hour, "spent": time.Minute, "code": 10 * time.Minute, "challenge": time.Hour,
 	}
 	kinds := map[string]bool{}
-	for _, key := range r.Keys(t.Context(), "*").Val() {
+	for _, key := range r.KeysLike(t, "*") {
 		require.Regexp(t, `^auth:token:test:[a-z]+:\{[a-z0-9]+\}:[a-z0-9]+$`, key)
 		assert.NotContains(t, key, "quux")
 		kind := strings.Split(key, ":")[3]
@@ -58,7 +58,7 @@ func TestEveryKeyIsWellFormedAndLapses(t *testing.T) {
 
 func TestKeysWrittenTogetherDoNotLapseTogether(t *testing.T) {
 	t.Parallel()
-	r := storetest.Start(t)
+	r := storetest.Deploy(t)
 	s, minutes := r.Open(t), map[time.Duration]bool{}
 	for i := range 100 {
 		subject := fmt.Sprint("user", i)
@@ -103,9 +103,11 @@ func TestShardsSpreadOverAClusterAndEachScriptKeepsToOneSlot(t *testing.T) {
 
 func TestNamespacesAreIsolated(t *testing.T) {
 	t.Parallel()
-	r := storetest.Start(t)
+	r := storetest.Deploy(t)
 	ours := r.Open(t)
-	theirs := storetest.Open(t, store.Options{URL: r.Server.URL(), Namespace: storetest.Namespace + "s"})
+	options := r.StoreOptions()
+	options.Namespace += "s"
+	theirs := storetest.Open(t, options)
 	session := storetest.Login(t, ours, "alice")
 	before := r.Contents(t)
 
@@ -130,7 +132,7 @@ func TestANamespaceHasThreePlainParts(t *testing.T) {
 func TestAnIdleSessionsKeysFollowItsUseAndNotItsEnd(t *testing.T) {
 	t.Parallel()
 	const day = 24 * time.Hour
-	r, started := storetest.Start(t), time.Now()
+	r, started := storetest.Deploy(t), time.Now()
 	s := r.Open(t)
 	var uses []store.Use
 	for range inlineSessions + 1 {

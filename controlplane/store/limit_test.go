@@ -24,7 +24,7 @@ func TestTheLimitIsExactUnderConcurrency(t *testing.T) {
 	t.Parallel()
 	const racers = 200
 	for _, conditions := range []store.Conditions{{MaxSessions: 1}, {MaxSessions: 30}, {MaxSessions: 3, RefuseAtLimit: true}, {MaxSessions: 30, RefuseAtLimit: true}} {
-		r := storetest.Start(t)
+		r := storetest.Deploy(t)
 		replicas := []*store.Store{r.Open(t), r.Open(t)}
 		var group sync.WaitGroup
 		var created, kicked atomic.Int64
@@ -47,7 +47,7 @@ func TestTheLimitIsExactUnderConcurrency(t *testing.T) {
 
 func TestALowLimitKicksManyInSmallStepsAndLogsEach(t *testing.T) {
 	t.Parallel()
-	s := storetest.Start(t).Open(t)
+	s := storetest.Deploy(t).Open(t)
 	sessions := logins(t, s, "alice", 400)
 	creation := loginWithLimit(t, s, 2)
 	assert.Equal(t, idsOf(sessions[:399]), creation.Kicked)
@@ -59,7 +59,7 @@ func TestALowLimitKicksManyInSmallStepsAndLogsEach(t *testing.T) {
 	assert.Equal(t, store.Change{Kind: store.Changed, Hash: sessions[399].Dependencies()[0]}, logged(t, s)[405])
 }
 
-func TestAKickWhoseReplyWasLostStillWaitsAndSaysWhy(t *testing.T) {
+func TestLoneServer_AKickWhoseReplyWasLostStillWaitsAndSaysWhy(t *testing.T) {
 	t.Parallel()
 	r := storetest.Start(t)
 	direct := r.Open(t)
@@ -75,7 +75,7 @@ func TestAKickWhoseReplyWasLostStillWaitsAndSaysWhy(t *testing.T) {
 
 func TestALimitHoldsThoughTheSetOfBirthsIsLost(t *testing.T) {
 	t.Parallel()
-	r := storetest.Start(t)
+	r := storetest.Deploy(t)
 	s := r.Open(t)
 	sessions := logins(t, s, "alice", inlineSessions+10)
 	for key := range r.Contents(t, "births") {

@@ -15,7 +15,7 @@ import (
 
 func TestPagesShowEachSessionOnceThoughManyEndTogether(t *testing.T) {
 	t.Parallel()
-	s, now := storetest.Start(t).Open(t), time.Now()
+	s, now := storetest.Deploy(t).Open(t), time.Now()
 	var sessions []*store.Session
 	for i := range 2 * inlineSessions {
 		sessions = append(sessions, create(t, s, now, time.Duration(1+i%3)*time.Hour))
@@ -27,7 +27,7 @@ func TestPagesShowEachSessionOnceThoughManyEndTogether(t *testing.T) {
 
 func TestRevokingEachPageSkipsNothingOnTheNext(t *testing.T) {
 	t.Parallel()
-	s, now := storetest.Start(t).Open(t), time.Now()
+	s, now := storetest.Deploy(t).Open(t), time.Now()
 	for range 2 * inlineSessions {
 		create(t, s, now, time.Hour)
 	}

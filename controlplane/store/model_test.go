@@ -40,7 +40,7 @@ func TestRandomHistoriesAgreeWithAModel(t *testing.T) {
 	for seed := range uint64(6) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			t.Parallel()
-			r := storetest.Start(t)
+			r := storetest.Deploy(t)
 			// Ahead of the real clock, by which the store's own sweeps shed.
 			now := time.UnixMilli(time.Now().Add(time.Hour).UnixMilli())
 			h := &history{store: r.Open(t), random: rand.New(rand.NewPCG(seed, 0)), now: now, ended: map[token.SessionID]bool{}}

@@ -29,7 +29,7 @@ func runTwice(t *testing.T, r *storetest.Redis, call func(*store.Store), between
 	<-done
 }
 
-func TestARetriedCutoffDoesNotVouchForAStaleCache(t *testing.T) {
+func TestLoneServer_ARetriedCutoffDoesNotVouchForAStaleCache(t *testing.T) {
 	t.Parallel()
 	r := storetest.Start(t)
 	s := r.Open(t)
@@ -45,7 +45,7 @@ func TestARetriedCutoffDoesNotVouchForAStaleCache(t *testing.T) {
 	requireStatus(t, s, store.Revoked, session)
 }
 
-func TestARetriedSubjectRevokeStillSweepsTheFirstIndex(t *testing.T) {
+func TestLoneServer_ARetriedSubjectRevokeStillSweepsTheFirstIndex(t *testing.T) {
 	t.Parallel()
 	r := storetest.Start(t)
 	s := r.Open(t)
@@ -63,9 +63,9 @@ func TestARetriedSubjectRevokeStillSweepsTheFirstIndex(t *testing.T) {
 	}, 10*time.Second, 20*time.Millisecond)
 }
 
-func TestARetriedReplayIsStillReportedAsOne(t *testing.T) {
+func TestLoneServer_ARetriedReplayIsStillReportedAsOne(t *testing.T) {
 	t.Parallel()
-	r, s, sessions := startWithRoom(t, "inline")
+	r, s, sessions := withRoom(t, storetest.Start(t), "inline")
 	rotate(t, s, storetest.Login(t, s, "so that Redis has the script"), time.Now())
 	sessions[0].Refresh[0]++
 	runTwice(t, r, func(relayed *store.Store) {

@@ -34,7 +34,7 @@ func longestScript(t *testing.T, r *storetest.Redis, job func() error) (longest 
 	return longest
 }
 
-func TestNoScriptVisitsAllOfALargeSubjectsSessions(t *testing.T) {
+func TestLoneServer_NoScriptVisitsAllOfALargeSubjectsSessions(t *testing.T) {
 	t.Parallel()
 	const sessions = 2000
 	alice := token.TagOf("alice")

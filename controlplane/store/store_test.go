@@ -17,9 +17,9 @@ const formatKey = storetest.Namespace + ":config:{all}:format"
 
 func TestAnEvictingRedisIsRefusedWithTheFix(t *testing.T) {
 	t.Parallel()
-	r := storetest.Start(t)
+	r := storetest.Deploy(t)
 	for _, policy := range []string{"allkeys-lru", "volatile-ttl"} {
-		r.Must(t, "CONFIG", "SET", "maxmemory-policy", policy)
+		r.MustOnAll(t, "CONFIG", "SET", "maxmemory-policy", policy)
 		_, err := store.Open(t.Context(), r.StoreOptions(), slog.Default())
 		assert.ErrorContains(t, err, policy)
 		assert.ErrorContains(t, err, `set "maxmemory-policy noeviction"`)
@@ -27,7 +27,7 @@ func TestAnEvictingRedisIsRefusedWithTheFix(t *testing.T) {
 	assert.Empty(t, r.Contents(t))
 }
 
-func TestAHiddenEvictionPolicyIsAWarning(t *testing.T) {
+func TestLoneServer_AHiddenEvictionPolicyIsAWarning(t *testing.T) {
 	t.Parallel()
 	r := storetest.Start(t)
 	r.Must(t, "ACL", "SETUSER", "default", "-info")
@@ -40,7 +40,7 @@ func TestAHiddenEvictionPolicyIsAWarning(t *testing.T) {
 
 func TestANewerFormatIsRefusedWithTheFix(t *testing.T) {
 	t.Parallel()
-	r := storetest.Start(t)
+	r := storetest.Deploy(t)
 	r.Must(t, "SET", formatKey, 3)
 	_, err := store.Open(t.Context(), r.StoreOptions(), slog.Default())
 	assert.ErrorContains(t, err, "holds format 3")
@@ -55,8 +55,8 @@ func TestAFullRedisRefusesLoginsAndNothingElse(t *testing.T) {
 			t.Parallel()
 			r, s, others := startWithRoom(t, home)
 			session := storetest.Login(t, s, "alice")
-			r.Must(t, "CONFIG", "SET", "maxmemory", 1)
-			r.Must(t, "SCRIPT", "FLUSH")
+			r.MustOnAll(t, "CONFIG", "SET", "maxmemory", 1)
+			r.MustOnAll(t, "SCRIPT", "FLUSH")
 			s = r.Open(t) // a replica can still start
 
 			before := r.Contents(t)
@@ -76,9 +76,9 @@ func TestAFullRedisRefusesLoginsAndNothingElse(t *testing.T) {
 
 func TestEveryScriptRunsAfterRedisForgetsIt(t *testing.T) {
 	t.Parallel()
-	r := storetest.Start(t)
+	r := storetest.Deploy(t)
 	s := r.Open(t)
 	useEveryKey(t, s, "alice")
-	r.Must(t, "SCRIPT", "FLUSH")
+	r.MustOnAll(t, "SCRIPT", "FLUSH")
 	useEveryKey(t, s, "bob")
 }

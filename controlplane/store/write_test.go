@@ -16,7 +16,7 @@ import (
 
 func TestClaimsUpTo2KBKeepTheCompactEncoding(t *testing.T) {
 	t.Parallel()
-	r := storetest.Start(t)
+	r := storetest.Deploy(t)
 	s := r.Open(t)
 	for _, size := range []int{2048, 63, 64, 65, 128, 129, 2047, 2048} {
 		session := storetest.NewSession("alice", time.Now().Add(time.Hour))
@@ -29,12 +29,12 @@ func TestClaimsUpTo2KBKeepTheCompactEncoding(t *testing.T) {
 	}
 }
 
-func TestAScriptWhoseReplyWasLostChangesNothingMore(t *testing.T) {
+func TestLoneServer_AScriptWhoseReplyWasLostChangesNothingMore(t *testing.T) {
 	t.Parallel()
 	for _, home := range homes {
 		t.Run(home, func(t *testing.T) {
 			t.Parallel()
-			r, direct, others := startWithRoom(t, home)
+			r, direct, others := withRoom(t, storetest.Start(t), home)
 			storetest.LogOut(t, direct, "nobody") // so that Redis has the scripts, and the lost run is a real one
 			revoke(t, direct, storetest.NewSession("nobody", time.Now()), time.Now())
 			s, relay := r.OpenRelayed(t)
@@ -99,7 +99,7 @@ func TestALoginInTheMillisecondOfASubjectsRevokeWorks(t *testing.T) {
 
 func TestARevokeIsLoggedEvenWhenItFindsNothing(t *testing.T) {
 	t.Parallel()
-	s := storetest.Start(t).Open(t)
+	s := storetest.Deploy(t).Open(t)
 	never := storetest.NewSession("alice", time.Now())
 	assert.Zero(t, revoke(t, s, never, time.Now()))
 	assert.Zero(t, storetest.LogOut(t, s, "alice").Count)
@@ -151,7 +151,7 @@ func TestATombstoneKeepsNoClaimsAndGoesSoon(t *testing.T) {
 
 func TestALoginShedsExpiredSessions(t *testing.T) {
 	t.Parallel()
-	r := storetest.Start(t)
+	r := storetest.Deploy(t)
 	s := r.Open(t)
 	old := logins(t, s, "alice", inlineSessions+10)
 	later := time.Now().Add(time.Hour + time.Minute)
@@ -168,15 +168,15 @@ func TestALoginShedsExpiredSessions(t *testing.T) {
 
 func TestRevokingASubjectSoonFreesItsSpilledSessions(t *testing.T) {
 	t.Parallel()
-	r := storetest.Start(t)
+	r := storetest.Deploy(t)
 	s := r.Open(t)
 	sessions := logins(t, s, "machine", 600)
-	r.Must(t, "CONFIG", "SET", "maxmemory", 1)
+	r.MustOnAll(t, "CONFIG", "SET", "maxmemory", 1)
 	_, err := s.RevokeSubject(t.Context(), sessions[0].ID.Subject, nil, time.Now())
 	require.NoError(t, err)
 
 	require.Eventually(t, func() bool {
-		return !slices.ContainsFunc(r.Keys(t.Context(), "*").Val(), func(key string) bool {
+		return !slices.ContainsFunc(r.KeysLike(t, "*"), func(key string) bool {
 			return !strings.Contains(key, ":log:") && !strings.Contains(key, ":standing:") && r.TTL(t.Context(), key).Val() > 6*time.Minute
 		})
 	}, 30*time.Second, 20*time.Millisecond)

@@ -1,10 +1,14 @@
 // Package storetest gives a test a real Redis of its own, and the means to look
 // into it, damage it and delay it.
+//
+// STORETEST_PROGRAM names the server to run, in place of redis-server, and
+// STORETEST_MODE the topology that Deploy gives.
 package storetest
 
 import (
 	"context"
 	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -15,23 +19,25 @@ import (
 
 	"github.com/tokengate/tokengate/controlplane/store"
 	"github.com/tokengate/tokengate/internal/stack"
+	"github.com/tokengate/tokengate/internal/stack/redisgroup"
 )
 
-// Redis is a server and a client that goes past the store.
+// Redis is a lone server or a group, and a client that goes past the store.
 type Redis struct {
-	*redis.Client
-	Server *stack.Redis
+	redis.UniversalClient
+	Server *stack.Redis      // nil for a group
+	Group  *redisgroup.Group // nil for a lone server
 }
 
-// Start runs a Redis, with further settings, until the test ends.
+// Start runs a lone server, with further settings, until the test ends.
 func Start(tb testing.TB, args ...string) *Redis {
 	tb.Helper()
-	server, err := stack.StartRedis(tb.Context(), stack.RedisOptions{Args: args})
+	server, err := stack.StartRedis(tb.Context(), stack.RedisOptions{Program: program, Args: args})
 	require.NoError(tb, err)
 	tb.Cleanup(server.Kill)
 	client := redis.NewClient(&redis.Options{Addr: server.Addr})
 	tb.Cleanup(func() { _ = client.Close() })
-	return &Redis{client, server}
+	return &Redis{UniversalClient: client, Server: server}
 }
 
 // StartCluster runs a Cluster of one node.
@@ -49,6 +55,9 @@ func StartCluster(tb testing.TB) *Redis {
 
 // StoreOptions are those of a store on this Redis, in Namespace.
 func (r *Redis) StoreOptions() store.Options {
+	if r.Group != nil {
+		return groupOptions(r.Group)
+	}
 	return store.Options{URL: r.Server.URL(), Namespace: Namespace}
 }
 
@@ -75,6 +84,25 @@ func (r *Redis) Must(tb testing.TB, command ...any) any {
 	return reply
 }
 
+// MustOnAll runs a command on each data node that is up.
+func (r *Redis) MustOnAll(tb testing.TB, command ...any) {
+	tb.Helper()
+	for _, node := range r.nodes() {
+		require.NoError(tb, node.Do(tb.Context(), command...).Err())
+	}
+}
+
+// KeysLike returns the keys that match a pattern, from all primaries.
+func (r *Redis) KeysLike(tb testing.TB, pattern string) (keys []string) {
+	tb.Helper()
+	for _, primary := range r.primaries(tb) {
+		found, err := primary.Keys(tb.Context(), pattern).Result()
+		require.NoError(tb, err)
+		keys = append(keys, found...)
+	}
+	return keys
+}
+
 // Contents returns, in readable form, what the keys of some kinds hold. With no
 // kind it returns all keys.
 func (r *Redis) Contents(tb testing.TB, kinds ...string) map[string]any {
@@ -84,11 +112,10 @@ func (r *Redis) Contents(tb testing.TB, kinds ...string) map[string]any {
 	}
 	contents := map[string]any{}
 	for _, kind := range kinds {
-		keys, err := r.Keys(tb.Context(), Namespace+":"+kind+":*").Result()
-		require.NoError(tb, err)
-		for _, key := range keys {
-			contents[key], err = r.read(tb.Context(), key)
+		for _, key := range r.KeysLike(tb, Namespace+":"+kind+":*") {
+			value, err := r.read(tb.Context(), key)
 			require.NoError(tb, err)
+			contents[key] = value
 		}
 	}
 	return contents
@@ -111,7 +138,7 @@ func (r *Redis) read(ctx context.Context, key string) (any, error) {
 	}
 }
 
-// Calls returns how often Redis has run a command, named in lower case.
+// Calls returns how often a lone server has run a command, named in lower case.
 func (r *Redis) Calls(tb testing.TB, command string) int {
 	tb.Helper()
 	stats := r.InfoMap(tb.Context(), "commandstats")
@@ -119,4 +146,28 @@ func (r *Redis) Calls(tb testing.TB, command string) int {
 	text, _, _ := strings.Cut(strings.TrimPrefix(stats.Item("Commandstats", "cmdstat_"+command), "calls="), ",")
 	calls, _ := strconv.Atoi(text) // there is no line for a command that never ran
 	return calls
+}
+
+func (r *Redis) nodes() (nodes []redis.UniversalClient) {
+	if r.Group == nil {
+		return []redis.UniversalClient{r.UniversalClient}
+	}
+	for _, node := range r.Group.Nodes {
+		if node.Up() {
+			nodes = append(nodes, node.Client)
+		}
+	}
+	return nodes
+}
+
+func (r *Redis) primaries(tb testing.TB) []redis.UniversalClient {
+	tb.Helper()
+	if r.Group == nil {
+		return r.nodes()
+	}
+	return slices.DeleteFunc(r.nodes(), func(node redis.UniversalClient) bool {
+		role, err := node.Do(tb.Context(), "ROLE").Slice()
+		require.NoError(tb, err)
+		return role[0] != "master"
+	})
 }

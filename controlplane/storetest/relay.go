@@ -13,9 +13,13 @@ import (
 	"github.com/tokengate/tokengate/controlplane/store"
 )
 
-// Relay stands between a store and Redis, to hold or lose a reply.
+// Relay stands before Redis, to hold or lose a reply, or to cut the link.
 type Relay struct {
-	armed atomic.Pointer[trap]
+	Addr string
+
+	target atomic.Pointer[string]
+	armed  atomic.Pointer[trap]
+	cut    atomic.Bool
 }
 
 // trap acts on the reply to a command, after Redis has run it.
@@ -31,25 +35,39 @@ func (r *Redis) OpenRelayed(tb testing.TB) (*store.Store, *Relay) {
 	return Open(tb, options), relay
 }
 
-// Relayed returns the options for connections that pass through a relay.
+// Relayed returns the options for connections to a lone server that pass through a relay.
 func (r *Redis) Relayed(tb testing.TB) (store.Options, *Relay) {
+	tb.Helper()
+	relay := NewRelay(tb, r.Server.Addr)
+	return store.Options{URL: "redis://" + relay.Addr, Namespace: Namespace}, relay
+}
+
+// NewRelay returns a relay that lasts until the test ends.
+func NewRelay(tb testing.TB, target string) *Relay {
 	tb.Helper()
 	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
 	require.NoError(tb, err)
 	tb.Cleanup(func() { _ = listener.Close() })
 
-	relay := new(Relay)
+	relay := &Relay{Addr: listener.Addr().String()}
+	relay.Repoint(target)
 	go func() {
 		for {
 			client, err := listener.Accept()
 			if err != nil {
 				return
 			}
-			go relay.carry(tb.Context(), client, r.Server.Addr)
+			go relay.carry(tb.Context(), client, *relay.target.Load())
 		}
 	}()
-	return store.Options{URL: "redis://" + listener.Addr().String(), Namespace: Namespace}, relay
+	return relay
 }
+
+// Repoint sends new connections elsewhere, as a change in DNS would.
+func (r *Relay) Repoint(target string) { r.target.Store(&target) }
+
+// Cut lets nothing more through.
+func (r *Relay) Cut() { r.cut.Store(true) }
 
 // Hold delays the reply to the next use of a command, named in lower case. The
 // channel is closed once Redis has run the command.
@@ -95,11 +113,11 @@ func (r *Relay) carry(ctx context.Context, client net.Conn, addr string) {
 		if t := r.armed.Load(); t != nil && bytes.Contains(commands, t.command) && r.armed.CompareAndSwap(t, nil) {
 			due.Store(t)
 		}
-		return true
+		return !r.cut.Load()
 	})
 	pump(client, server, func([]byte) bool {
 		t := due.Swap(nil)
-		return t == nil || t.spring()
+		return !r.cut.Load() && (t == nil || t.spring())
 	})
 }
 
