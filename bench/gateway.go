@@ -15,7 +15,7 @@ import (
 // connections is how many wrk opens, a flood aside.
 const connections = 32
 
-var client = &http.Client{Timeout: 5 * time.Second}
+var client = &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: connections}}
 
 // A gateway is an Envoy with one worker, running one set-up.
 type gateway struct {

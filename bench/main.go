@@ -4,6 +4,8 @@
 // The set-ups take turns, round after round, so that they meet the same noise.
 // Compare figures within one report, never across two. A missed target is only
 // reported, but a wrong answer from any set-up fails the run.
+//
+// With the argument "soak" it looks for crashes and leaks instead: see `make soak`.
 package main
 
 import (
@@ -60,6 +62,9 @@ func run(args []string) error {
 	defer stop()
 	if len(args) == 3 && args[0] == peerCommand {
 		return peer.Serve(ctx, args[1], args[2])
+	}
+	if len(args) > 0 && args[0] == soakCommand {
+		return runSoak(ctx, args[1:])
 	}
 
 	s, err := parseFlags(args)
