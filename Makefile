@@ -10,7 +10,7 @@ WASM_PACKAGES := ./filter/ ./filter/adapter/... ./shared/... ./cmd/tokengate-fil
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 CHECKS := verify-format verify-vet verify-lint verify-python verify-tidy verify-generated verify-compose
 
-.PHONY: build run test test-all test-providers bench fuzz generate verify $(CHECKS)
+.PHONY: build run test test-all test-providers bench soak fuzz generate verify $(CHECKS)
 
 build:
 	mkdir -p build
@@ -37,6 +37,10 @@ test-providers: build
 bench: build
 	scripts/install envoy-1.40 redis-server-7.0 wrk nginx ratelimit
 	go -C bench run . $(BENCH_FLAGS)
+
+soak: build
+	scripts/install envoy-1.40 envoy-1.36 redis-server-7.0
+	go -C bench run . soak $(SOAK_FLAGS)
 
 # Go fuzzes one target at a time.
 fuzz:
