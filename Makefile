@@ -8,9 +8,9 @@ WASM := GOOS=wasip1 GOARCH=wasm
 WASM_PACKAGES := ./filter/ ./filter/adapter/... ./shared/... ./cmd/tokengate-filter
 # The race detector needs cgo, which Go turns off when it finds no C compiler.
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
-CHECKS := verify-format verify-vet verify-lint verify-python verify-tidy verify-generated verify-compose
+CHECKS := verify-format verify-vet verify-lint verify-python verify-tidy verify-generated verify-compatible verify-compose
 
-.PHONY: build run test test-all test-providers bench soak fuzz generate verify $(CHECKS)
+.PHONY: build run test test-all test-upgrade test-providers bench soak fuzz generate verify $(CHECKS)
 
 build:
 	mkdir -p build
@@ -28,7 +28,13 @@ test: build
 	go -C bench test $(RACE) -count=1 ./...
 
 test-all: test
+	$(MAKE) test-upgrade
 	$(MAKE) test-providers
+
+test-upgrade: build
+	scripts/install envoy-1.40 envoy-1.36 redis-server
+	scripts/previous-release build
+	go test $(RACE) -count=1 -tags upgrade -run '^TestUpgrade' ./e2e
 
 test-providers: build
 	scripts/install envoy-1.40 envoy-1.36 redis-server keycloak oidc-provider
@@ -63,13 +69,13 @@ verify-format:
 		[ -z "$$files" ] || { echo 'Run "gofmt -s -w" on:' $$files; exit 1; }
 
 verify-vet:
-	go vet -tags providers ./...
+	go vet -tags providers,upgrade ./...
 	go -C bench vet ./...
 	$(WASM) go vet $(WASM_PACKAGES)
 
 verify-lint:
 	scripts/install golangci-lint
-	$(LINT) --build-tags providers ./...
+	$(LINT) --build-tags providers,upgrade ./...
 	cd bench && $(LINT) ./...
 	$(WASM) $(LINT) $(WASM_PACKAGES)
 
@@ -89,6 +95,11 @@ verify-generated:
 		for file in $$(cd "$$fresh" && find . -type f); do \
 			diff -u "$$file" "$$fresh/$$file" || { echo 'Run "make generate"'; exit 1; }; \
 		done
+
+verify-compatible:
+	scripts/install buf
+	previous=$$(scripts/previous-release source) && \
+		$(BUF) breaking --against "$$previous" --config '{"version": "v2", "breaking": {"use": ["WIRE"]}}'
 
 verify-compose:
 	scripts/install docker-compose
