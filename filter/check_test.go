@@ -45,9 +45,13 @@ func TestALifetimeCountsFromTheSendingOfItsCheck(t *testing.T) {
 	r.run(600 * time.Millisecond)
 	check.deliver()
 
-	r.run(expiry.Sub(r.now) - time.Nanosecond)
+	r.run(expiry.Sub(r.now) - time.Second/25 - time.Nanosecond)
 	assert.Equal(t, "bob", r.ask(bob).outcome)
 	r.skip(time.Nanosecond)
+	a := r.ask(bob)
+	assert.Equal(t, waiting, a.outcome, "a slow clock would show this time at the expiry")
+	assert.Equal(t, "bob", r.await(a))
+	r.skip(expiry.Sub(r.now))
 	assert.Equal(t, "expired", r.use(bob))
 }
 

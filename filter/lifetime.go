@@ -31,11 +31,15 @@ func (w *Worker) lifetimeOf(bearer string, live *wire.Live, sent Instant) lifeti
 		life = remaining // an idle deadline, which a check in good time will move
 	}
 	lead := max(life/4, min(life/2, shortLife))
-	return lifetime{
-		refreshAt: sent.Add(life - lead),
-		lapsesAt:  sent.Add(min(life, remaining)),
-		expiresAt: sent.Add(remaining),
-	}
+	expiresAt := expiryOf(live, sent)
+	return lifetime{refreshAt: sent.Add(life - lead), lapsesAt: min(sent.Add(life), expiresAt), expiresAt: expiresAt}
+}
+
+// expiryOf leaves the margin for a slow clock that a revoke leaves. A token that is
+// still in use by then is checked again.
+func expiryOf(live *wire.Live, sent Instant) Instant {
+	remaining := milliseconds(live.RemainingMs)
+	return sent.Add(remaining - remaining/25)
 }
 
 // outlasts reports whether a token's own expiry is clearly more than d away.

@@ -127,6 +127,6 @@ func TestATokensOwnExpiryDrawsNoRefreshes(t *testing.T) {
 	r, _ := started(t)
 	bob := r.issueFor("bob", 2*time.Second)
 	r.use(bob)
-	assert.Zero(t, r.keepBusy(bob, 1990*time.Millisecond, 0))
+	assert.Zero(t, r.keepBusy(bob, 1910*time.Millisecond, 0), "until the margin for a slow clock")
 	assert.EqualValues(t, 2, r.count(filter.Checks))
 }

@@ -28,6 +28,7 @@ type model struct {
 	buckets  map[string]*bucket
 	log      []change
 	epoch    byte // changes when the log is lost
+	trimmed  int  // how much of its start is gone
 	pageSize int
 	edition  int64
 	recheck  time.Duration
@@ -67,6 +68,8 @@ func subjectHash(subject string) uint64 {
 	tag := token.TagOf(subject)
 	return binary.BigEndian.Uint64(tag[:])
 }
+
+func clientHash(client string) uint64 { return subjectHash("client:" + client) }
 
 func (m *model) mint(subject string, life time.Duration) string {
 	t := token.Token{Kind: m.kind, Session: token.SessionID{Subject: token.TagOf(subject)}, Expiry: unixMs(m.now.Add(life))}
@@ -117,17 +120,20 @@ func (m *model) announce(hash uint64) {
 	m.log = append(m.log, change{event: &wire.Event{Kind: wire.Event_KIND_CHANGED, Hash: hash}})
 }
 
-func (m *model) loseLog() { m.log, m.epoch = nil, m.epoch+1 }
+func (m *model) loseLog() { m.log, m.trimmed, m.epoch = nil, 0, m.epoch+1 }
 
 func (m *model) cursor(n int) []byte {
 	return binary.BigEndian.AppendUint32([]byte{m.epoch}, uint32(n))
 }
 
 func (m *model) page(cursor []byte) (changes []change, end int, ok bool) {
-	if len(cursor) == 0 || cursor[0] != m.epoch {
+	if len(cursor) != len(m.cursor(0)) || cursor[0] != m.epoch {
 		return nil, len(m.log), false
 	}
 	from := int(binary.BigEndian.Uint32(cursor[1:]))
+	if from < m.trimmed || from > len(m.log) {
+		return nil, len(m.log), false
+	}
 	end = min(from+m.pageSize, len(m.log))
 	return m.log[from:end], end, true
 }
@@ -135,9 +141,7 @@ func (m *model) page(cursor []byte) (changes []change, end int, ok bool) {
 func (m *model) answer(call *filter.Call) []byte {
 	switch call.Path {
 	case wire.SyncPath:
-		request := new(wire.SyncRequest)
-		must(0, request.UnmarshalVT(call.Body))
-		return must(m.sync(request).MarshalVT())
+		return must(m.sync(syncRequestOf(call)).MarshalVT())
 	case wire.CheckPath, wire.RecheckPath:
 		request, answer := new(wire.CheckRequest), new(wire.CheckResponse)
 		must(0, request.UnmarshalVT(call.Body))
@@ -240,7 +244,7 @@ func (m *model) live(s *session) *wire.CheckResult {
 		Identity:     &identity,
 		RemainingMs:  min(remaining, cmp.Or(s.idleTimeout, remaining)).Milliseconds(),
 		RecheckMs:    m.recheck.Milliseconds(),
-		Dependencies: []uint64{s.hash, subjectHash(s.subject)},
+		Dependencies: []uint64{s.hash, subjectHash(s.subject), clientHash(identity.ClientId)},
 	}}
 }
 
@@ -279,6 +283,12 @@ func (m *model) snapshot(capacity int) []byte {
 
 func refusal(name string, final bool) *wire.CheckResult {
 	return &wire.CheckResult{Refusal: &wire.Refusal{Reason: name, Final: final}}
+}
+
+func syncRequestOf(call *filter.Call) *wire.SyncRequest {
+	request := new(wire.SyncRequest)
+	must(0, request.UnmarshalVT(call.Body))
+	return request
 }
 
 func tokensOf(call *filter.Call) []string {

@@ -156,29 +156,6 @@ func TestNonsenseFromTheServiceAdmitsNobody(t *testing.T) {
 	}
 }
 
-// Whatever bytes answer whichever call, the worker must not panic, which would
-// take down its VM, nor lose a request.
-func FuzzAnswers(f *testing.F) {
-	seed, cached := withBloom(f)
-	f.Add(uint8(0), must(seed.sync(&wire.SyncRequest{Cursor: seed.cursor(0), BloomCursor: seed.cursor(0)}).MarshalVT()))
-	f.Add(uint8(1), must(results(seed.check(cached)).MarshalVT()))
-	f.Add(uint8(2), seed.snapshot(4))
-	f.Fuzz(func(t *testing.T, kind uint8, answer []byte) {
-		r, _ := started(t, `"cache_size":1`)
-		r.edition = 1
-		r.skip(lease)
-		r.take(wire.SyncPath).deliver()
-		r.skip(lease)
-		a := r.ask(r.issue("bob"))
-
-		call := r.take([]string{wire.SyncPath, wire.CheckPath, wire.SnapshotPath}[kind%3])
-		_ = r.worker.Answered(call.Call, bytes.NewReader(answer), r.now)
-		r.outage = reason.StoreDown // the model cannot follow a made-up cursor
-		assert.NotEqual(t, waiting, r.await(a))
-		assert.NotEqual(t, waiting, r.use(r.forge()))
-	})
-}
-
 func TestAnOldOutageDoesNotTakeAwayTheRetries(t *testing.T) {
 	r, cached := started(t)
 	r.outage = reason.ControlUnreachable

@@ -63,7 +63,7 @@ func (w *Worker) resolve(a *admission, call *Call, result *wire.CheckResult) {
 		a.goodUntil = max(a.goodUntil, call.sent)
 	case refusal == reason.None:
 		a.doubt = 0
-		a.proof.setExpiresAt(call.sent.Add(milliseconds(result.Live.RemainingMs)))
+		a.proof.setExpiresAt(expiryOf(result.Live, call.sent))
 	case a.responded, refusal == reason.Expired:
 		w.end(a, refusal)
 	default:

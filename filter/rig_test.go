@@ -33,13 +33,21 @@ type rig struct {
 	outage reason.Reason
 	// keepsOpen leaves it to the test to finish requests.
 	keepsOpen bool
+	// onVerdict, if set, hears of each verdict that was waited for or ends a stream.
+	onVerdict func(*asking)
 }
 
-// newRig takes members of the filter's configuration.
-func newRig(tb testing.TB, settings ...string) *rig {
+// newConfig takes members of the filter's configuration.
+func newConfig(tb testing.TB, settings ...string) *filter.Config {
 	tb.Helper()
 	config, err := parse(`{` + strings.Join(append([]string{`"cluster":"c","key":"k"`}, settings...), ",") + `}`)
 	require.NoError(tb, err)
+	return config
+}
+
+func newRig(tb testing.TB, settings ...string) *rig {
+	tb.Helper()
+	config := newConfig(tb, settings...)
 	r := &rig{t: tb, config: config, source: "192.0.2.1:4000", now: new(filter.Clock).Instant(0, 0), worker: filter.NewWorker(config, 1)}
 	r.model = &model{
 		now: &r.now, random: rand.New(rand.NewPCG(1, 2)),
@@ -152,7 +160,9 @@ func (r *rig) await(a *asking) string {
 // work does what the adapter does on each callback.
 func (r *rig) work() {
 	for id, verdict := r.worker.NextVerdict(r.now); verdict != nil; id, verdict = r.worker.NextVerdict(r.now) {
-		r.record(r.asked[id], verdict)
+		if r.record(r.asked[id], verdict); r.onVerdict != nil {
+			r.onVerdict(r.asked[id])
+		}
 	}
 	for call := r.worker.NextCall(r.now); call != nil; call = r.worker.NextCall(r.now) {
 		r.network = append(r.network, &flight{Call: call, rig: r})
