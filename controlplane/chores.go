@@ -20,6 +20,7 @@ type chore struct {
 func (s *Service) chores() []chore {
 	shed := func(ctx context.Context) error { return s.store.ShedIndexes(ctx, time.Now()) }
 	return []chore{
+		{s.changes.FollowEvery(), s.changes.Follow, "cannot read the change log; no leases are granted"},
 		{snapshot.TendEvery, s.keeper.Tend, "cannot keep the Bloom snapshot current; filters will check more tokens"},
 		{keyring.ReloadEvery, s.keys.Reload, "cannot reload the keys; those already loaded stay in use"},
 		{outside.TendEvery, s.outside.TendKeys, "cannot keep the keys of outside issuers current"},

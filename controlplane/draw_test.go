@@ -100,7 +100,7 @@ func TestAnOutageOfTheCacheFailsDrawsAndNothingElse(t *testing.T) {
 	address, err := stack.FreeAddr()
 	require.NoError(t, err)
 	r := configure(t)
-	r.CacheURL, r.CachePassword = "redis://"+address, "its own"
+	r.SeparateCache.URL, r.SeparateCache.Password = "redis://"+address, "its own"
 	r.run(t)
 	issued := r.issue(t, `{"subject": "alice"}`)
 	const calls = 100
@@ -116,7 +116,7 @@ func TestAnOutageOfTheCacheFailsDrawsAndNothingElse(t *testing.T) {
 
 	requireOutage()
 	await(t, func() bool { return strings.Contains(r.log.String(), "cannot reach the Redis that holds rate limits") })
-	cache, err := stack.StartRedis(t.Context(), stack.RedisOptions{Addr: address, Password: r.CachePassword, Args: []string{"--maxmemory-policy", "allkeys-lru"}})
+	cache, err := stack.StartRedis(t.Context(), stack.RedisOptions{Addr: address, Password: r.SeparateCache.Password, Args: []string{"--maxmemory-policy", "allkeys-lru"}})
 	require.NoError(t, err)
 	defer cache.Kill()
 	r.awaitDraw(t)

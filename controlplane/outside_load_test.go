@@ -166,7 +166,7 @@ func TestASlowProviderHoldsUpOnlyItsOwnUnseenTokens(t *testing.T) {
 func TestACacheOutageStopsIntrospectionAndNothingElse(t *testing.T) {
 	t.Parallel()
 	asked, signer, cache := providertest.New(t), providertest.New(t), storetest.Start(t)
-	f := startFleetOn(t, storetest.Start(t), func(r *replica) { r.CacheURL = cache.Server.URL() },
+	f := startFleetOn(t, storetest.Start(t), func(r *replica) { r.SeparateCache.URL = cache.Server.URL() },
 		asked.IntrospectedConfig("asked"), signer.Config("signer"))
 	text := asked.Opaque(nil)
 	f.expect(t, "live", text)

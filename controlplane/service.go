@@ -44,6 +44,7 @@ const (
 type Service struct {
 	log       *slog.Logger
 	store     *store.Store
+	changes   *feed.Feed
 	cache     *store.Cache
 	keys      *keyring.Ring
 	keeper    *snapshot.Keeper
@@ -72,9 +73,9 @@ func Start(ctx context.Context, config *settings.Settings, log *slog.Logger) (*S
 	if err != nil {
 		return nil, errors.Join(err, st.Close())
 	}
-	changes := feed.New(st, config.Lease)
-	s := &Service{log: log, store: st, cache: cache, keys: keys, keeper: snapshot.NewKeeper(st, changes, log)}
-	public, private, filters := s.routers(config, changes)
+	changes := feed.New(st, config.Lease, log)
+	s := &Service{log: log, store: st, changes: changes, cache: cache, keys: keys, keeper: snapshot.NewKeeper(st, changes, log)}
+	public, private, filters := s.routers(config)
 
 	err = errors.Join(
 		s.listen(ctx, "--listen", config.Listen, public, forStrangers),
@@ -93,7 +94,7 @@ func Start(ctx context.Context, config *settings.Settings, log *slog.Logger) (*S
 	return s, nil
 }
 
-func (s *Service) routers(config *settings.Settings, changes *feed.Feed) (public, private, filters *echo.Echo) {
+func (s *Service) routers(config *settings.Settings) (public, private, filters *echo.Echo) {
 	rules := &sessions.Service{
 		Store: s.store, Keys: s.keys, Audit: audit.New(s.log),
 		Issuer: cmp.Or(config.Issuer, "http://"+config.Listen), Lease: config.Lease, Grace: sessions.RefreshGrace,
@@ -105,8 +106,8 @@ func (s *Service) routers(config *settings.Settings, changes *feed.Feed) (public
 	public, private, filters = httpapi.New(s.log), httpapi.New(s.log), httpapi.New(s.log)
 	addLiveness(public)
 	addLiveness(private)
-	addReadiness(private, changes)
-	addReadiness(filters, changes)
+	addReadiness(private, s.changes)
+	addReadiness(filters, s.changes)
 	addMetrics(private, public, filters)
 	(&oauth.API{Sessions: rules, Clients: registry, Logins: challenges, LoginURL: config.LoginURL, Outside: s.outside}).Register(public)
 	(&admin.API{
@@ -115,7 +116,7 @@ func (s *Service) routers(config *settings.Settings, changes *feed.Feed) (public
 	}).Register(private)
 	(&filterapi.API{
 		Keys: httpapi.NewKeys(config.FilterKeys), Sessions: rules, Outside: s.outside,
-		Feed: changes, Snapshots: s.keeper, Limits: limits.New(s.cache, s.log),
+		Feed: s.changes, Snapshots: s.keeper, Limits: limits.New(s.cache, s.log),
 	}).Register(filters)
 	return public, private, filters
 }

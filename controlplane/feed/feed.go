@@ -8,12 +8,13 @@ package feed
 import (
 	"context"
 	"errors"
+	"log/slog"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/tokengate/tokengate/controlplane/store"
 	"github.com/tokengate/tokengate/internal/elapsed"
+	"github.com/tokengate/tokengate/internal/fresh"
 )
 
 const (
@@ -32,68 +33,49 @@ const (
 type Feed struct {
 	store *store.Store
 	lease time.Duration
+	log   *slog.Logger
+	reads *fresh.Work[*Recent]
 
-	mu      sync.Mutex
-	next    *read // not begun, so it may still be joined
-	reading bool
-
-	// Owned by whoever set reading.
+	// Owned by the read under way.
 	recent    Recent
 	announced time.Time
+	memory    memory
 }
 
-// read is one look at the log, shared by all who asked before it began.
-type read struct {
-	done   chan struct{}
-	recent Recent
-	err    error
-}
-
-// New returns a feed that grants leases of the given length.
-func New(s *store.Store, lease time.Duration) *Feed {
-	return &Feed{store: s, lease: lease}
+// New returns a feed that grants leases of the given length. From then on the store
+// serves no call from a Redis that has lost a revocation which the feed has read.
+func New(s *store.Store, lease time.Duration, log *slog.Logger) *Feed {
+	f := &Feed{lease: lease, log: log}
+	f.reads, f.store = fresh.New(f.refresh), s.Guard(f.Follow)
+	return f
 }
 
 // Recent returns the end of the log, as of some moment during the call.
-func (f *Feed) Recent(ctx context.Context) (*Recent, error) {
-	f.mu.Lock()
-	if f.next == nil {
-		f.next = &read{done: make(chan struct{})}
-	}
-	r := f.next
-	if !f.reading {
-		f.reading = true
-		go f.readWhileWanted(context.WithoutCancel(ctx))
-	}
-	f.mu.Unlock()
+func (f *Feed) Recent(ctx context.Context) (*Recent, error) { return f.reads.Do(ctx) }
 
-	select {
-	case <-r.done:
-		return &r.recent, r.err
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	}
+// Follow reads the log for the sake of the revocations in it.
+func (f *Feed) Follow(ctx context.Context) error {
+	_, err := f.Recent(ctx)
+	return err
 }
 
-func (f *Feed) readWhileWanted(ctx context.Context) {
-	for r := f.begin(); r != nil; r = f.begin() {
-		r.err = f.refresh(ctx)
-		r.recent = f.recent
-		close(r.done)
-	}
-}
+// FollowEvery is how often Follow must be called to have read a revocation before its revoke returns.
+func (f *Feed) FollowEvery() time.Duration { return min(f.lease/2, time.Second) }
 
-func (f *Feed) begin() *read {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	r := f.next
-	f.next, f.reading = nil, r != nil
-	return r
+func (f *Feed) refresh(ctx context.Context) (*Recent, error) {
+	era := f.store.Era()
+	if err := f.readLog(ctx); err != nil {
+		return nil, err
+	}
+	if err := f.remember(ctx, era); err != nil {
+		return nil, err
+	}
+	return new(f.recent), nil
 }
 
 var errNoLog = errors.New("a change log vanished as it was being read")
 
-func (f *Feed) refresh(ctx context.Context) error {
+func (f *Feed) readLog(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	continues, err := f.readTails(ctx)

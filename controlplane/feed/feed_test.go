@@ -17,7 +17,7 @@ func TestASyncIsAnsweredFromAReadThatBeganAfterItArrived(t *testing.T) {
 	t.Parallel()
 	r := storetest.Start(t)
 	relayed, relay := r.OpenRelayed(t)
-	f := feed.New(relayed, lease)
+	f := feed.New(relayed, lease, quiet)
 	cursor := tail(t, f)
 
 	held, release := relay.Hold(t, "xrevrange")
@@ -36,7 +36,7 @@ func TestConcurrentSyncsShareARead(t *testing.T) {
 	t.Parallel()
 	r := storetest.Start(t)
 	relayed, relay := r.OpenRelayed(t)
-	f := feed.New(relayed, lease)
+	f := feed.New(relayed, lease, quiet)
 	cursor := tail(t, f)
 	before := r.Calls(t, "xrevrange")
 
@@ -72,7 +72,7 @@ func TestAnOutageGrantsNoLeaseAndLosesNoEvent(t *testing.T) {
 func TestARevokeLearnsTheLongestLeaseInUse(t *testing.T) {
 	t.Parallel()
 	r, s, short := start(t)
-	tail(t, feed.New(r.Open(t), 9*time.Second))
+	tail(t, feed.New(r.Open(t), 9*time.Second, quiet))
 	tail(t, short)
 	for _, subject := range []string{"alice", "bob", "carol"} {
 		assert.Equal(t, 9*time.Second, storetest.LogOut(t, s, subject).Lease)
@@ -91,7 +91,7 @@ func TestALeaseThatIsNoLongerGrantedStopsCounting(t *testing.T) {
 func TestALeaseIsAnnouncedAgainWhenAnotherReplicaReopensFlushedLogs(t *testing.T) {
 	t.Parallel()
 	r, s, short := start(t)
-	long := feed.New(r.Open(t), 9*time.Second)
+	long := feed.New(r.Open(t), 9*time.Second, quiet)
 	tail(t, long)
 	r.Must(t, "FLUSHALL")
 	tail(t, short)

@@ -2,6 +2,7 @@ package feed_test
 
 import (
 	"context"
+	"log/slog"
 	"sync"
 	"testing"
 	"time"
@@ -19,11 +20,13 @@ const (
 	leaseMs = uint32(lease / time.Millisecond)
 )
 
+var quiet = slog.New(slog.DiscardHandler)
+
 func start(t *testing.T) (*storetest.Redis, *store.Store, *feed.Feed) {
 	t.Helper()
 	r := storetest.Start(t)
 	s := r.Open(t)
-	return r, s, feed.New(s, lease)
+	return r, s, feed.New(s, lease, quiet)
 }
 
 func ask(t *testing.T, f *feed.Feed, cursor, bloomCursor []byte) *wire.SyncResponse {

@@ -89,7 +89,7 @@ func TestABreakInTheLogIsARestart(t *testing.T) {
 				logOut(t, s, "alice") // even the changes are the same
 			}
 
-			for _, replica := range []*feed.Feed{f, feed.New(s, lease)} {
+			for _, replica := range []*feed.Feed{f, feed.New(s, lease, quiet)} {
 				answer := ask(t, replica, cursor, cursor)
 				require.True(t, answer.Restart)
 				assert.Nil(t, answer.Bloom)
@@ -115,9 +115,9 @@ func TestACursorFromElsewhereIsARestart(t *testing.T) {
 func TestACursorIsValidAtAnyReplica(t *testing.T) {
 	t.Parallel()
 	r, s, first := start(t)
-	second := feed.New(r.Open(t), lease)
+	second := feed.New(r.Open(t), lease, quiet)
 	cursor := tail(t, first)
-	for _, replica := range []*feed.Feed{second, second, first, second, feed.New(r.Open(t), lease), first} {
+	for _, replica := range []*feed.Feed{second, second, first, second, feed.New(r.Open(t), lease, quiet), first} {
 		events := []*wire.Event{logOut(t, s, "alice"), logOut(t, s, "bob")}
 		answer := ask(t, replica, cursor, nil)
 		assert.False(t, answer.Restart)

@@ -20,7 +20,7 @@ const ErrTooLarge Refusal = "the change would take a session's claims over the l
 
 // ClaimsSize leaves out what tokengate adds.
 func ClaimsSize(claims *record.Claims) int {
-	return claims.SizeVT() - (&record.Claims{IssuedUnixMs: claims.IssuedUnixMs, Terms: claims.Terms, Delegated: claims.Delegated, FirstScope: claims.FirstScope}).SizeVT()
+	return claims.SizeVT() - (&record.Claims{IssuedUnixMs: claims.IssuedUnixMs, Terms: claims.Terms, Delegated: claims.Delegated, FirstScope: claims.FirstScope, Revision: claims.Revision}).SizeVT()
 }
 
 // Change is new values for claims. Those that are nil stay as they are.

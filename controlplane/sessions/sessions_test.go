@@ -3,6 +3,7 @@ package sessions_test
 import (
 	"context"
 	"fmt"
+	"log/slog"
 	"strings"
 	"testing"
 	"time"
@@ -194,7 +195,7 @@ func TestARevokeWaitsForTheLongestLeaseOfAnyReplica(t *testing.T) {
 	t.Parallel()
 	const longest = 9 * time.Second
 	r, _, service := start(t)
-	_, err := feed.New(r.Open(t), longest).Sync(t.Context(), new(wire.SyncRequest))
+	_, err := feed.New(r.Open(t), longest, slog.New(slog.DiscardHandler)).Sync(t.Context(), new(wire.SyncRequest))
 	require.NoError(t, err)
 
 	for by, revoke := range revokes {

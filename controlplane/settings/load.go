@@ -82,7 +82,8 @@ func Load(flags *pflag.FlagSet, lookup LookupEnv) (Settings, error) {
 	for _, s := range table {
 		mistakes = append(mistakes, s.load(all))
 	}
-	return settings, errors.Join(append(mistakes, settings.distinct(), settings.strayCachePassword(all))...)
+	mistakes = append(mistakes, settings.checkRedis(all)...)
+	return settings, errors.Join(append(mistakes, settings.distinct())...)
 }
 
 func (s setting) load(all sources) (err error) {

@@ -1,23 +1,62 @@
 package settings
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
-
-	"github.com/redis/go-redis/v9"
 
 	"github.com/tokengate/tokengate/controlplane/store"
 )
 
-// Cache says where rate limits live. The store's password goes to no other URL.
+// Cache says where rate limits live. The store's credentials go to no other URL.
 func (s *Settings) Cache() store.Options {
-	if s.CacheURL == "" {
+	if s.SeparateCache.URL == "" {
 		return s.Store
 	}
-	return store.Options{URL: s.CacheURL, Password: s.CachePassword, Namespace: s.Store.Namespace}
+	options := s.SeparateCache
+	options.Namespace = s.Store.Namespace
+	return options
+}
+
+// redisSettings are those that the store and the cache each have, beside the URL.
+func redisSettings(name string, o *store.Options) []setting {
+	return []setting{
+		{name + "-mode", "", "single, sentinel or cluster (default single)", redisMode(&o.Mode)},
+		{name + "-ca-file", "", "authorities that sign its certificates (default the system's)", text(&o.CAFile)},
+		{name + "-cert-file", "", "client certificate to show it", text(&o.CertFile)},
+		{name + "-key-file", "", "key of that certificate", text(&o.KeyFile)},
+		{name: name + "-password", apply: text(&o.Password)},
+		{name: name + "-sentinel-password", apply: text(&o.SentinelPassword)},
+	}
+}
+
+func text(field *string) func(string) error {
+	return func(value string) error {
+		*field = value
+		return nil
+	}
+}
+
+func redisMode(field *store.Mode) func(string) error {
+	return func(value string) error {
+		if *field = store.Mode(value); !slices.Contains([]store.Mode{store.Single, store.Sentinel, store.Cluster}, *field) {
+			return errors.New("must be single, sentinel or cluster")
+		}
+		return nil
+	}
+}
+
+func (s *Settings) setAcks(value string) error {
+	acks, err := strconv.ParseUint(value, 10, 8)
+	if err != nil {
+		return errors.New("must be a number of Redis replicas, such as 1")
+	}
+	s.Store.Acks = new(int(acks))
+	return nil
 }
 
 func redisURL(field *string, passwordSetting string) func(string) error {
@@ -31,18 +70,30 @@ func redisURL(field *string, passwordSetting string) func(string) error {
 		if _, has := parsed.User.Password(); has || parsed.User == nil && parsed.Host != "" && strings.Contains(value, "@") {
 			return fmt.Errorf("must not hold a password: put it in %s", variable(passwordSetting))
 		}
-		if _, err := redis.ParseURL(value); err != nil {
-			return fmt.Errorf("is not usable: %w", err)
-		}
 		*field = value
 		return nil
 	}
 }
 
-// strayCachePassword catches a forgotten URL, which would put rate limits among the sessions.
-func (s *Settings) strayCachePassword(all sources) error {
-	if _, origin := all.first("cache-redis"); origin == "" && s.CachePassword != "" {
-		return fmt.Errorf("%s is set, but --cache-redis is not", variable("cache-redis-password"))
+// checkRedis judges each Redis's settings together.
+func (s *Settings) checkRedis(all sources) (mistakes []error) {
+	for name, options := range map[string]*store.Options{"redis": &s.Store, "cache-redis": &s.SeparateCache} {
+		if err := options.Check(); err != nil && options.URL != "" {
+			_, origin := all.first(name)
+			mistakes = append(mistakes, fmt.Errorf("%s is not usable: %w", cmp.Or(origin, "--"+name), err))
+		}
 	}
-	return nil
+	// A forgotten URL would put rate limits among the sessions.
+	if _, origin := all.first("cache-redis"); origin == "" {
+		for _, stray := range redisSettings("cache-redis", new(store.Options)) {
+			value, origin := all.first(stray.name)
+			if stray.usage == "" {
+				value, origin, _ = all.secret(stray.name)
+			}
+			if value != "" {
+				mistakes = append(mistakes, fmt.Errorf("%s is set, but --cache-redis is not", origin))
+			}
+		}
+	}
+	return mistakes
 }

@@ -38,8 +38,8 @@ type Settings struct {
 	LoginURL string // empty if there is no login page
 
 	Store store.Options
-	// Both are empty if the cache shares the store's Redis.
-	CacheURL, CachePassword string
+	// SeparateCache is zero if the cache shares the store's Redis.
+	SeparateCache store.Options
 
 	Lease time.Duration
 
@@ -61,23 +61,22 @@ type setting struct {
 }
 
 func (s *Settings) table() []setting {
-	return []setting{
+	return slices.Concat([]setting{
 		{"listen", DefaultListen, "address of the OAuth endpoints, which may face the public", address(&s.Listen)},
 		{"admin-listen", DefaultAdminListen, "address of the admin API, health and metrics", address(&s.AdminListen)},
 		{"filter-listen", DefaultFilterListen, "address for the filter's calls", address(&s.FilterListen)},
 		{"issuer", "", "public URL of the OAuth endpoints (default http:// and --listen)", s.setIssuer},
 		{"login-url", "", "page to which /oauth2/authorize sends browsers", s.setLoginURL},
 		{"redis", "redis://127.0.0.1:6379", "where sessions live; rediss:// for TLS", redisURL(&s.Store.URL, "redis-password")},
-		{"cache-redis", "", "where rate limits live; it may evict (default the same Redis)", redisURL(&s.CacheURL, "cache-redis-password")},
+		{"redis-acks", "", "how many Redis replicas must confirm each call (default 1, or 0 while a single Redis has none)", s.setAcks},
+		{"cache-redis", "", "where rate limits live; it may evict (default the same Redis)", redisURL(&s.SeparateCache.URL, "cache-redis-password")},
 		{"namespace", "auth:token:prod", "project:domain:env part of every Redis key", s.setNamespace},
 		{"lease", DefaultLease.String(), "how long a proxy trusts its cache, and so how long a revoke waits", s.setLease},
-		{name: "redis-password", apply: func(value string) error { s.Store.Password = value; return nil }},
-		{name: "cache-redis-password", apply: func(value string) error { s.CachePassword = value; return nil }},
 		{name: "secret", apply: s.setSecrets},
 		{name: "admin-key", apply: keys(&s.AdminKeys, true)},
 		{name: "session-key", apply: keys(&s.SessionKeys, false)},
 		{name: "filter-key", apply: keys(&s.FilterKeys, true)},
-	}
+	}, redisSettings("redis", &s.Store), redisSettings("cache-redis", &s.SeparateCache))
 }
 
 func address(field *string) func(string) error {

@@ -17,7 +17,7 @@ import (
 )
 
 func keeperOf(s *store.Store) *Keeper {
-	return NewKeeper(s, feed.New(s, time.Second), slog.New(slog.DiscardHandler))
+	return NewKeeper(s, feed.New(s, time.Second, slog.New(slog.DiscardHandler)), slog.New(slog.DiscardHandler))
 }
 
 // start returns a keeper whose snapshot holds a few sessions.

@@ -63,6 +63,7 @@ func (k *Keeper) rebuild(ctx context.Context, edition int64) error {
 		return err
 	}
 	g := &gathering{cursor: recent.Tail().Bytes()}
+	missedNothing := k.store.WatchScan()
 	// A refresh moves a token from the first kind to the second, so in this order
 	// one of the scans finds it. Tombstones stay in, so that their tokens are refused
 	// as revoked, not unknown.
@@ -70,6 +71,9 @@ func (k *Keeper) rebuild(ctx context.Context, edition int64) error {
 		if err := k.scan(ctx, g, step); err != nil {
 			return err
 		}
+	}
+	if err := missedNothing(ctx); err != nil {
+		return err
 	}
 
 	capacity := max(2*len(g.fingerprints), k.minCapacity)

@@ -2,19 +2,15 @@ package store
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 )
-
-// stepTimeout bounds one round trip, so that a long job still fails soon on a silent Redis.
-const stepTimeout = 3 * time.Second
 
 // batcher lets concurrent callers share round trips, which cost both sides more
 // than the commands do. A caller that finds a lane free goes at once, alone.
 type batcher struct {
-	redis *redis.Client
+	roundTrip func(context.Context, []order)
 
 	mu      sync.Mutex
 	busy    int // lanes
@@ -26,26 +22,29 @@ const (
 	lanes = 2
 	// maxBatch keeps one round trip within a few milliseconds of Redis's time.
 	maxBatch = 64
+	// maxWaiting is about what Redis can work off in a second.
+	maxWaiting = 16384
 )
 
+var errQueueFull = errors.New("too many calls are waiting for Redis")
+
 type batchCall struct {
-	commands []redis.Cmder
+	orders   []order
 	deadline time.Time
 	done     chan struct{}
 }
 
-// exec runs a pipeline's commands, after it was called. Each has its own error,
-// and none may be read if exec returns one.
-func (b *batcher) exec(ctx context.Context, pipe redis.Pipeliner) error {
-	if err := ctx.Err(); err != nil || pipe.Len() == 0 {
+// send takes a context with a deadline. The orders may not be read if it fails.
+func (b *batcher) send(ctx context.Context, orders []order) error {
+	if err := ctx.Err(); err != nil {
 		return err
 	}
-	call := &batchCall{commands: pipe.Cmds(), deadline: time.Now().Add(stepTimeout)}
-	if deadline, ok := ctx.Deadline(); ok && deadline.Before(call.deadline) {
-		call.deadline = deadline
-	}
-	if b.takeLane(call) {
-		b.send(ctx, []*batchCall{call})
+	call, err := b.enter(ctx, orders)
+	switch {
+	case err != nil:
+		return err
+	case call == nil:
+		b.roundTrip(ctx, orders)
 		if calls := b.next(); calls != nil {
 			go b.drain(context.WithoutCancel(ctx), calls)
 		}
@@ -62,17 +61,21 @@ func (b *batcher) exec(ctx context.Context, pipe redis.Pipeliner) error {
 	}
 }
 
-// takeLane queues the call if there is none.
-func (b *batcher) takeLane(call *batchCall) bool {
+// enter takes a lane, or else returns a place in the queue.
+func (b *batcher) enter(ctx context.Context, orders []order) (*batchCall, error) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if b.busy < lanes {
+	switch {
+	case b.busy < lanes:
 		b.busy++
-		return true
+		return nil, nil
+	case len(b.waiting) >= maxWaiting:
+		return nil, errQueueFull
 	}
-	call.done = make(chan struct{})
+	deadline, _ := ctx.Deadline()
+	call := &batchCall{orders, deadline, make(chan struct{})}
 	b.waiting = append(b.waiting, call)
-	return false
+	return call, nil
 }
 
 // next returns a lane's next batch, or frees the lane. Calls that have timed out
@@ -83,7 +86,7 @@ func (b *batcher) next() []*batchCall {
 	var calls []*batchCall
 	for now, size := time.Now(), 0; len(b.waiting) > 0 && size < maxBatch; b.waiting = b.waiting[1:] {
 		if call := b.waiting[0]; now.Before(call.deadline) {
-			calls, size = append(calls, call), size+len(call.commands)
+			calls, size = append(calls, call), size+len(call.orders)
 		}
 		b.waiting[0] = nil
 	}
@@ -94,24 +97,20 @@ func (b *batcher) next() []*batchCall {
 }
 
 func (b *batcher) drain(ctx context.Context, calls []*batchCall) {
+	var orders []order
 	for ; calls != nil; calls = b.next() {
-		b.send(ctx, calls)
+		var deadline time.Time
+		orders = orders[:0]
+		for _, call := range calls {
+			if orders = append(orders, call.orders...); call.deadline.After(deadline) {
+				deadline = call.deadline
+			}
+		}
+		ctx, cancel := context.WithDeadline(ctx, deadline)
+		b.roundTrip(ctx, orders)
+		cancel()
 		for _, call := range calls {
 			close(call.done)
 		}
 	}
-}
-
-func (b *batcher) send(ctx context.Context, calls []*batchCall) {
-	pipe := b.redis.Pipeline()
-	var deadline time.Time
-	for _, call := range calls {
-		_ = pipe.BatchProcess(ctx, call.commands...) // it only queues them
-		if call.deadline.After(deadline) {
-			deadline = call.deadline
-		}
-	}
-	ctx, cancel := context.WithDeadline(ctx, deadline)
-	defer cancel()
-	_, _ = pipe.Exec(ctx) // go-redis gives a failure of the whole to every command
 }

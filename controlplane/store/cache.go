@@ -3,8 +3,6 @@ package store
 import (
 	"context"
 	"time"
-
-	"github.com/redis/go-redis/v9"
 )
 
 // cacheTimeout leaves a filter half of its own timeout in which to hear the cause.
@@ -16,10 +14,8 @@ type Cache struct{ *connection }
 
 // OpenCache succeeds whether or not Redis is up.
 func OpenCache(options Options) (*Cache, error) {
-	c, err := connect(options, func(settings *redis.Options) {
-		settings.MaxRetries = -1           // a draw that ran twice would waste allowances
-		settings.DialTimeout = time.Second // a dial into the void delays the one that would succeed
-	})
+	options.Acks = new(0)
+	c, err := connect(options, false) // a draw that ran twice would waste allowances
 	if err != nil {
 		return nil, err
 	}
@@ -30,8 +26,8 @@ func OpenCache(options Options) (*Cache, error) {
 func (c *Cache) Ping(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, cacheTimeout)
 	defer cancel()
-	return c.redis.Ping(ctx).Err()
+	return c.probe(ctx)
 }
 
 // Close drops the connections.
-func (c *Cache) Close() error { return c.redis.Close() }
+func (c *Cache) Close() error { return c.close() }

@@ -36,7 +36,7 @@ func (s *Store) SaveCode(ctx context.Context, code TokenRef, grant *record.Grant
 
 // LoadCode returns what a code grants, or nil. Create spends it.
 func (s *Store) LoadCode(ctx context.Context, code TokenRef) (grant *record.Grant, spent bool, err error) {
-	pipe := s.redis.Pipeline()
+	pipe := commands()
 	reply := pipe.Get(ctx, s.keys.code(code))
 	if err := s.read(ctx, pipe); err != nil {
 		return nil, false, fmt.Errorf("read code: %w", err)
@@ -65,7 +65,7 @@ func (s *Store) AnswerChallenge(ctx context.Context, challenge token.Digest, las
 
 // ChallengeAnswered reports whether AnswerChallenge has been called.
 func (s *Store) ChallengeAnswered(ctx context.Context, challenge token.Digest) (bool, error) {
-	pipe := s.redis.Pipeline()
+	pipe := commands()
 	marks := pipe.Exists(ctx, s.keys.challenge(challenge))
 	if err := s.read(ctx, pipe); err != nil {
 		return false, fmt.Errorf("read challenge: %w", err)

@@ -43,12 +43,12 @@ func (s *Store) UpdateClient(ctx context.Context, id string, update func(*record
 
 // ScanClients returns a batch of the clients and where to go on, as Scan does.
 func (s *Store) ScanClients(ctx context.Context, from uint64) (clients []*record.Client, next uint64, err error) {
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
-	idsAndValues, next, err := s.redis.HScan(ctx, s.keys.clients(), from, "", scanBatch).Result()
-	if err != nil {
+	pipe := commands()
+	reply := pipe.HScan(ctx, s.keys.clients(), from, "", scanBatch)
+	if err := s.exec(ctx, pipe); err != nil {
 		return nil, 0, fmt.Errorf("list clients: %w", err)
 	}
+	idsAndValues, next := reply.Val()
 	clients = make([]*record.Client, len(idsAndValues)/2)
 	for i := range clients {
 		if clients[i], err = decodeClient([]byte(idsAndValues[2*i+1])); err != nil {
@@ -71,7 +71,7 @@ func (s *Store) UpdateKeyring(ctx context.Context, update func([]byte) ([]byte, 
 }
 
 func (s *Store) readConfig(ctx context.Context, key, field string) ([]byte, error) {
-	pipe := s.redis.Pipeline()
+	pipe := commands()
 	reply := pipe.HGet(ctx, key, field)
 	err := s.read(ctx, pipe)
 	if err == nil && isWrongType(reply.Err()) {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/tokengate/tokengate/controlplane/store/record"
 	"github.com/tokengate/tokengate/shared/token"
 )
 
@@ -39,9 +40,9 @@ func (s *Store) RevokeAll(ctx context.Context) (time.Duration, error) {
 }
 
 func (s *Store) raiseCutoffs(ctx context.Context, name string, change Change) (lease time.Duration, err error) {
-	calls := make([]scriptCall, Shards)
+	calls, logged := make([]scriptCall, Shards), change.encodeWith(&record.Ending{CutoffName: name})
 	for shard := range calls {
-		calls[shard] = scriptCall{[]string{s.keys.log(shard), s.keys.leases(shard), s.keys.counters(shard)}, withRandomness(change.encode(), name)}
+		calls[shard] = scriptCall{[]string{s.keys.log(shard), s.keys.leases(shard), s.keys.counters(shard)}, withRandomness(logged, name)}
 	}
 	replies, err := s.runBatched(ctx, raiseCutoff, calls...)
 	if err != nil {
@@ -102,7 +103,7 @@ func (s *Store) applyCutoffs(ctx context.Context, sessions []Session, seen *edit
 			continue
 		}
 		if unknown == nil {
-			unknown, pipe = map[*Session]*redis.SliceCmd{}, s.redis.Pipeline()
+			unknown, pipe = map[*Session]*redis.SliceCmd{}, commands()
 		}
 		unknown[session] = pipe.HMGet(ctx, s.keys.counters(shard), everyonesCutoff, cutoffName(client))
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/redis/go-redis/v9"
 
+	"github.com/tokengate/tokengate/controlplane/store/record"
 	"github.com/tokengate/tokengate/shared/token"
 )
 
@@ -45,9 +46,10 @@ func (s *Store) Deny(ctx context.Context, denials ...Denial) (news bool, lease t
 	calls := make([]scriptCall, len(denials))
 	for i, d := range denials {
 		shard := shardOfDigest(token.Digest(d.Mark))
+		ending := &record.Ending{Mark: d.Mark[:], LapsesUnixMs: time.Now().Add(d.Life).UnixMilli()}
 		calls[i] = scriptCall{
 			[]string{s.keys.log(shard), s.keys.leases(shard), s.keys.deny(d.Mark)},
-			withRandomness(d.Mark.changed(), int64(d.Cutoff), d.Life.Milliseconds(), d.Notice),
+			withRandomness(Change{Changed, d.Mark.Hash()}.encodeWith(ending), int64(d.Cutoff), d.Life.Milliseconds(), d.Notice),
 		}
 	}
 	replies, err := s.runBatched(ctx, denyTokens, calls...)
@@ -72,7 +74,7 @@ type Standing struct {
 
 // ReadStanding reads deny entries and the states of key sets, in one round trip.
 func (s *Store) ReadStanding(ctx context.Context, marks []Mark, keySets []token.Digest) (*Standing, error) {
-	pipe := s.redis.Pipeline()
+	pipe := commands()
 	cutoffs, states := make(map[Mark]*redis.StringCmd, len(marks)), map[token.Digest]*redis.SliceCmd{}
 	for _, mark := range marks {
 		if cutoffs[mark] == nil {

@@ -47,7 +47,7 @@ func (c *Cache) DrawCalls(ctx context.Context, draws []Draw) ([]wire.Drawn, erro
 	return c.draw(ctx, drawForCalls, draws)
 }
 
-func (c *Cache) draw(ctx context.Context, script script, draws []Draw) ([]wire.Drawn, error) {
+func (c *Cache) draw(ctx context.Context, script *redis.Script, draws []Draw) ([]wire.Drawn, error) {
 	ctx, cancel := context.WithTimeout(ctx, cacheTimeout)
 	defer cancel()
 	calls, served := c.drawCalls(draws)

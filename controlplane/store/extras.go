@@ -56,7 +56,7 @@ func (s *Store) ScanExtras(ctx context.Context, from uint64) (digests []token.Di
 }
 
 func (s *Store) readExtras(ctx context.Context, keys []string) (map[string]*redis.StringSliceCmd, error) {
-	pipe, sets := s.redis.Pipeline(), map[string]*redis.StringSliceCmd{}
+	pipe, sets := commands(), map[string]*redis.StringSliceCmd{}
 	for _, key := range keys {
 		if sets[key] == nil {
 			sets[key] = pipe.ZRange(ctx, key, 0, -1)

@@ -75,6 +75,9 @@ func load(t *testing.T, s *store.Store, sessions ...*store.Session) []store.Sess
 	require.NoError(t, err)
 	for i := range loaded {
 		loaded[i].Birth = 0 // the store's own count, which no test can foresee
+		if loaded[i].Claims != nil {
+			loaded[i].Claims.Revision = 0
+		}
 	}
 	return loaded
 }

@@ -30,7 +30,7 @@ func keyStateOf(reply *redis.SliceCmd) KeyState {
 // KeySet returns a sealed key set, which is empty if there is none, and its state at that moment.
 func (s *Store) KeySet(ctx context.Context, id token.Digest) (sealed []byte, state KeyState, err error) {
 	set, status, lock := s.keys.jwks(id)
-	pipe := s.redis.Pipeline()
+	pipe := commands()
 	reply := pipe.MGet(ctx, status, lock, set)
 	if err := s.read(ctx, pipe); err != nil {
 		return nil, state, fmt.Errorf("read an issuer's keys: %w", err)

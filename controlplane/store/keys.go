@@ -17,6 +17,11 @@ const Shards = 16
 // of a Redis Cluster's slots.
 var shardTags = [Shards]string{"u0", "qp", "dj", "wz", "d2", "pv", "uh", "iy", "ly", "h9", "uv", "q6", "9s", "qn", "dt", "ha"}
 
+// sharedTag is that of the keys that belong to no shard.
+const sharedTag = "all"
+
+var allTags = append([]string{sharedTag}, shardTags[:]...)
+
 // TokenRef stands for one token of a session.
 type TokenRef struct {
 	Session token.SessionID
@@ -133,11 +138,17 @@ func (n Namespace) lookup(id token.Digest) (answer, failure, lock string) {
 	return n.ofDigest("lookup", id, ":answer"), n.ofDigest("lookup", id, ":failure"), n.ofDigest("lookup", id, ":lock")
 }
 
-func (n Namespace) clients() string      { return n.key("config", "all", "clients") }
-func (n Namespace) keyring() string      { return n.key("config", "all", "keys") }
-func (n Namespace) snapshot() string     { return n.key("bloom", "all", "snapshot") }
-func (n Namespace) snapshotLock() string { return n.key("bloom", "all", "lock") }
-func (n Namespace) format() string       { return n.key("config", "all", "format") }
+// fence is a String that is written only to be confirmed.
+func (n Namespace) fence(tag string) string { return n.key("fence", tag, "write") }
+
+// absent is never written.
+func (n Namespace) absent(tag string) string { return n.key("absent", tag, "probe") }
+
+func (n Namespace) clients() string      { return n.key("config", sharedTag, "clients") }
+func (n Namespace) keyring() string      { return n.key("config", sharedTag, "keys") }
+func (n Namespace) snapshot() string     { return n.key("bloom", sharedTag, "snapshot") }
+func (n Namespace) snapshotLock() string { return n.key("bloom", sharedTag, "lock") }
+func (n Namespace) format() string       { return n.key("config", sharedTag, "format") }
 
 // parseSubject is the inverse of subject.
 func (n Namespace) parseSubject(key string) (token.SubjectTag, bool) {
@@ -152,6 +163,10 @@ func (n Namespace) parseSubject(key string) (token.SubjectTag, bool) {
 func (n Namespace) parseSpilled(key string) (token.SessionID, bool) {
 	id, err := token.ParseSessionID(suffixOf(key))
 	return id, err == nil && key == n.spilled(id)
+}
+
+func tagOf(key string) string {
+	return key[strings.IndexByte(key, '{')+1 : strings.IndexByte(key, '}')]
 }
 
 func suffixOf(key string) string { return key[strings.LastIndexByte(key, ':')+1:] }

@@ -72,17 +72,17 @@ func (s *Store) listIndex(ctx context.Context, subject token.SubjectTag, after P
 	key, unexpired := s.keys.index(subject), now.UnixMilli()+1
 	from := strconv.FormatInt(max(after.DeadlineUnixMs, unexpired), 10)
 
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
-	pipe := s.redis.Pipeline()
+	pipe := commands()
 	total := pipe.ZCount(ctx, key, strconv.FormatInt(unexpired, 10), "+inf")
 	ties := pipe.ZCount(ctx, key, from, from)
-	if _, err := pipe.Exec(ctx); err != nil || total.Val() == 0 {
+	if err := s.exec(ctx, pipe); err != nil || total.Val() == 0 {
 		return nil, 0, err
 	}
-	members, err := s.redis.ZRangeByScoreWithScores(ctx, key, &redis.ZRangeBy{Min: from, Max: "+inf", Count: int64(count) + ties.Val()}).Result()
-	sessions := make([]Session, len(members))
-	for i, member := range members {
+	pipe = commands()
+	members := pipe.ZRangeByScoreWithScores(ctx, key, &redis.ZRangeBy{Min: from, Max: "+inf", Count: int64(count) + ties.Val()})
+	err := s.exec(ctx, pipe)
+	sessions := make([]Session, len(members.Val()))
+	for i, member := range members.Val() {
 		sessions[i] = Session{ID: idOf(subject, member.Member), Status: Absent, Ends: time.UnixMilli(int64(member.Score))}
 	}
 	return sessions, int(total.Val()), err

@@ -17,6 +17,7 @@ import (
 type Entry struct {
 	Position
 	Change
+	Ending Ending
 }
 
 // Run is consecutive entries of one shard's log, oldest first.
@@ -40,13 +41,13 @@ func (r Run) After(p Position) (Run, bool) {
 // OpenLogs creates any log that is missing, and records that revokes must allow
 // for a lease of this length until hold has passed.
 func (s *Store) OpenLogs(ctx context.Context, lease, hold time.Duration) error {
-	pipe := s.redis.Pipeline()
-	pipe.ScriptLoad(ctx, openLog.source) // a pipeline has no second try for a script that Redis lacks
+	pipe := commands()
+	// Scripts of one key each, which unlike others run while their slot is being moved.
 	for shard := range Shards {
-		openLog.EvalSha(ctx, pipe, []string{s.keys.log(shard), s.keys.leases(shard)},
-			withRandomness(Change{Kind: Started}.encode(), lease.Milliseconds(), hold.Milliseconds())...)
+		openLog.EvalSha(ctx, pipe, []string{s.keys.log(shard)}, withRandomness(Change{Kind: Started}.encode())...)
+		announceLease.EvalSha(ctx, pipe, []string{s.keys.leases(shard)}, withRandomness(lease.Milliseconds(), hold.Milliseconds())...)
 	}
-	if _, err := pipe.Exec(ctx); err != nil {
+	if err := s.exec(ctx, pipe); err != nil {
 		return fmt.Errorf("open logs: %w", err)
 	}
 	return nil
@@ -68,13 +69,23 @@ func (s *Store) ReadFrom(ctx context.Context, from *Cursor, limit int) ([Shards]
 	})
 }
 
+// ReadShard is ReadFrom for one shard.
+func (s *Store) ReadShard(ctx context.Context, shard int, from Position, limit int) (Run, error) {
+	pipe := commands()
+	reply := pipe.XRangeN(ctx, s.keys.log(shard), streamID(from), "+", int64(limit))
+	if err := s.exec(ctx, pipe); err != nil {
+		return nil, fmt.Errorf("read log: %w", err)
+	}
+	return decodeRun(reply.Val())
+}
+
 func (s *Store) readLogs(ctx context.Context, read func(redis.Pipeliner, int) *redis.XMessageSliceCmd) (runs [Shards]Run, err error) {
-	pipe := s.redis.Pipeline()
+	pipe := commands()
 	var replies [Shards]*redis.XMessageSliceCmd
 	for shard := range replies {
 		replies[shard] = read(pipe, shard)
 	}
-	if _, err := pipe.Exec(ctx); err != nil {
+	if err := s.exec(ctx, pipe); err != nil {
 		return runs, fmt.Errorf("read logs: %w", err)
 	}
 	for shard, reply := range replies {
@@ -87,7 +98,7 @@ func (s *Store) readLogs(ctx context.Context, read func(redis.Pipeliner, int) *r
 
 const (
 	streamEpoch = "1-"
-	entrySize   = 6 + 1 + 8 // link, kind, hash
+	entrySize   = 6 + 1 + 8 // link, kind, hash; an Ending may follow
 )
 
 func streamID(p Position) string { return streamEpoch + strconv.FormatUint(p.Number, 10) }
@@ -103,9 +114,9 @@ func decodeRun(messages []redis.XMessage) (Run, error) {
 		}
 		text, _ := message.Values["e"].(string)
 		if raw := []byte(text); len(raw) >= entrySize {
-			run[i] = Entry{Position{number, [6]byte(raw)}, Change{Kind(raw[6]), binary.BigEndian.Uint64(raw[7:])}}
+			run[i] = Entry{Position{number, [6]byte(raw)}, Change{Kind(raw[6]), binary.BigEndian.Uint64(raw[7:])}, Ending(raw[entrySize:])}
 		} else {
-			run[i] = Entry{Position{Number: number}, Change{Kind: Started}}
+			run[i] = Entry{Position: Position{Number: number}, Change: Change{Kind: Started}}
 		}
 	}
 	if len(run) > 1 && run[0].Number > run[1].Number {

@@ -22,7 +22,7 @@ type LookupState struct {
 func (c *Cache) ReadLookups(ctx context.Context, ids []token.Digest) ([]LookupState, error) {
 	ctx, cancel := context.WithTimeout(ctx, cacheTimeout)
 	defer cancel()
-	pipe, replies := c.redis.Pipeline(), make([]*redis.SliceCmd, len(ids))
+	pipe, replies := commands(), make([]*redis.SliceCmd, len(ids))
 	for i, id := range ids {
 		answer, failure, lock := c.keys.lookup(id)
 		replies[i] = pipe.MGet(ctx, answer, failure, lock)

@@ -2,7 +2,6 @@ package store
 
 import (
 	"context"
-	"errors"
 	"fmt"
 
 	"github.com/redis/go-redis/v9"
@@ -45,7 +44,7 @@ func (s *Store) loadInline(ctx context.Context, subjects ...token.SubjectTag) ([
 
 // readSubjects reads each subject's Hash once, and its shard's edition in the same round trip.
 func (s *Store) readSubjects(ctx context.Context, subjects []token.SubjectTag) (map[token.SubjectTag]*redis.MapStringStringCmd, *editions, error) {
-	pipe, seen := s.redis.Pipeline(), new(editions)
+	pipe, seen := commands(), new(editions)
 	hashes := make(map[token.SubjectTag]*redis.MapStringStringCmd, len(subjects))
 	for _, subject := range subjects {
 		if hashes[subject] == nil {
@@ -68,7 +67,7 @@ func (s *Store) complete(ctx context.Context, sessions []Session, seen *editions
 		score   *redis.FloatSliceCmd
 	}
 	var lookups []lookup
-	pipe := s.redis.Pipeline()
+	pipe := commands()
 	for i := range sessions {
 		id := sessions[i].ID
 		s.askEdition(ctx, pipe, seen, id.Subject)
@@ -95,22 +94,6 @@ func (s *Store) complete(ctx context.Context, sessions []Session, seen *editions
 	}
 	return s.applyCutoffs(ctx, sessions, seen)
 }
-
-// read leaves the error for a missing key, or one of the wrong type, in that key's
-// reply, so that the rest of the batch does not share its fate.
-func (c *connection) read(ctx context.Context, pipe redis.Pipeliner) error {
-	if err := c.reads.exec(ctx, pipe); err != nil {
-		return err
-	}
-	for _, reply := range pipe.Cmds() {
-		if err := reply.Err(); err != nil && !errors.Is(err, redis.Nil) && !isWrongType(err) {
-			return err
-		}
-	}
-	return nil
-}
-
-func isWrongType(err error) bool { return redis.HasErrorPrefix(err, "WRONGTYPE") }
 
 func hashOf(reply *redis.MapStringStringCmd) sessionHash {
 	if reply.Err() != nil {

@@ -27,7 +27,7 @@ func (s *Store) Register(ctx context.Context, digest token.Digest, issuer Mark, 
 // Registrations returns, for each token, the marks of the issuers that it is registered with.
 // A registration only lets the provider be asked, so one that outlasts its token admits nothing.
 func (s *Store) Registrations(ctx context.Context, digests []token.Digest) ([][]Mark, error) {
-	pipe, replies := s.redis.Pipeline(), make([]*redis.StringSliceCmd, len(digests))
+	pipe, replies := commands(), make([]*redis.StringSliceCmd, len(digests))
 	for i, digest := range digests {
 		replies[i] = pipe.HKeys(ctx, s.keys.registration(digest))
 	}

@@ -44,7 +44,7 @@ func (s *Store) RevokeSession(ctx context.Context, id token.SessionID, now time.
 		return r, err
 	}
 	r.Claims = before[0].Claims
-	if err = r.add(s.end(ctx, id.Subject, ids, sessionChanged(id).encode(), Revoked, now)); before[0].cutOff {
+	if err = r.add(s.end(ctx, id.Subject, ids, sessionChanged(id).encodeWith(endingOf(id.Subject, ids)), Revoked, now)); before[0].cutOff {
 		r.Count = 0
 	}
 	return r, err
@@ -78,20 +78,20 @@ func (s *Store) RevokeSubject(ctx context.Context, subject token.SubjectTag, spa
 
 	list := s.keys.revoked(subject)
 	defer s.sweepIndexLater(ctx, subject, list) // after an error too, as the script may have run
-	call := s.subjectCall(subject, subjectChanged(subject).encode(), now)
-	err = r.add(s.run(ctx, revokeSubject, scriptCall{append(call.keys, list), append(call.args, serial)}))
+	call := s.subjectCall(subject, subjectChanged(subject).encodeWith(&record.Ending{Subject: subject[:], Spared: serial}), now)
+	err = r.add(s.run(ctx, revokeSubject, scriptCall{append(call.keys, list, s.keys.counters(shardOf(subject))), append(call.args, serial)}))
 	return r, err
 }
 
 // RevokeMatching ends those of a subject's sessions that match. It visits them all.
 func (s *Store) RevokeMatching(ctx context.Context, subject token.SubjectTag, match func(*Session) bool, now time.Time) (r Revocation, err error) {
-	change := subjectChanged(subject).encode()
 	err = s.walk(ctx, subject, func(sessions []Session) error {
 		// Nobody can tell whether a damaged session matches, so it goes too.
 		ids := idsWhere(sessions, func(session *Session) bool {
 			return session.Status == Damaged || session.Status == Live && match(session)
 		})
 		for batch := range slices.Chunk(ids, scriptBatch) {
+			change := subjectChanged(subject).encodeWith(endingOf(subject, batch))
 			if err := r.add(s.end(ctx, subject, batch, change, Revoked, now)); err != nil {
 				return err
 			}
@@ -141,9 +141,9 @@ func (s *Store) Fence(ctx context.Context, subject token.SubjectTag, block time.
 
 // Unblock lets a subject log in again.
 func (s *Store) Unblock(ctx context.Context, subject token.SubjectTag) error {
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
-	if err := s.redis.HDel(ctx, s.keys.standing(subject), "blocked").Err(); err != nil {
+	pipe := commands()
+	pipe.HDel(ctx, s.keys.standing(subject), "blocked")
+	if err := s.exec(ctx, pipe); err != nil {
 		return fmt.Errorf("lift block: %w", err)
 	}
 	return nil

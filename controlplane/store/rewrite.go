@@ -53,7 +53,7 @@ func (s *Store) rewriteBatch(ctx context.Context, subject token.SubjectTag, batc
 }
 
 func (s *Store) rewriteCall(subject token.SubjectTag, batch []Session, edit Edit, now time.Time) (call scriptCall, live int, err error) {
-	call = s.subjectCall(subject, subjectChanged(subject).encode(), now)
+	ending := &record.Ending{Subject: subject[:]}
 	for i := range batch {
 		session := &batch[i]
 		if session.Status != Live {
@@ -67,13 +67,17 @@ func (s *Store) rewriteCall(subject token.SubjectTag, batch []Session, edit Edit
 		if session.LiveAt(now) {
 			live++
 		}
+		if edited, _ := session.Claims.MarshalVT(); bytes.Equal(edited, expected) {
+			continue
+		}
+		session.Claims.Revision++
 		claims, err := session.Claims.MarshalVT()
 		if err != nil {
 			return call, 0, fmt.Errorf("encode claims: %w", err)
 		}
-		if !bytes.Equal(claims, expected) {
-			call.keys, call.args = append(call.keys, s.keys.spilled(session.ID)), append(call.args, session.ID.Serial[:], expected, claims)
-		}
+		call.keys, call.args = append(call.keys, s.keys.spilled(session.ID)), append(call.args, session.ID.Serial[:], expected, claims)
+		ending.Serials, ending.Revisions = append(ending.Serials, session.ID.Serial[:]), append(ending.Revisions, session.Claims.Revision)
 	}
-	return call, live, nil
+	common := s.subjectCall(subject, subjectChanged(subject).encodeWith(ending), now)
+	return scriptCall{append(common.keys, call.keys...), append(common.args, call.args...)}, live, nil
 }

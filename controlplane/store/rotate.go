@@ -53,7 +53,7 @@ func (s *Store) Rotate(ctx context.Context, r *Rotation, now time.Time) (Rotatio
 	call := s.subjectCall(id.Subject, Change{Issued, r.Access.Fingerprint()}.encode(), now)
 	call.keys = append(call.keys, s.keys.spilled(id), s.keys.spent(id), s.keys.extras(id))
 	call.args = append(call.args, id.Serial[:], r.Presented[:], after.encodeState(), r.Sealed, r.Grace.Milliseconds(),
-		append(extra[:], r.Scope...), unixMs(extraEnds))
+		append(extra[:], r.Scope...), unixMs(extraEnds), id.Subject[:])
 	script := rotateSession
 	if r.Sealed == nil {
 		script = judgeReplay

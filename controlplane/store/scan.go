@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/redis/go-redis/v9"
 
@@ -14,7 +15,7 @@ const scanBatch = 256
 
 // Scan returns a batch of all stored sessions, dead ones included, and where to
 // go on; zero starts and ends a scan. A session that exists throughout is
-// returned at least once.
+// returned at least once, unless WatchScan says otherwise.
 func (s *Store) Scan(ctx context.Context, from uint64) (sessions []Session, next uint64, err error) {
 	subjects, spilled, next, err := s.scanHashes(ctx, from)
 	if err != nil {
@@ -36,7 +37,7 @@ func (s *Store) ScanDigests(ctx context.Context, from uint64) (digests []token.D
 	if err != nil {
 		return nil, 0, err
 	}
-	pipe := s.redis.Pipeline()
+	pipe := commands()
 	for _, subject := range subjects {
 		pipe.HGetAll(ctx, s.keys.subject(subject))
 	}
@@ -75,12 +76,33 @@ func (s *Store) scanHashes(ctx context.Context, from uint64) (subjects []token.S
 	return subjects, spilled, next, err
 }
 
+// scanKeys visits a Cluster's primaries in turn. There, a cursor has in its low bits
+// the first shard of the one that it is for.
 func (s *Store) scanKeys(ctx context.Context, from uint64, pattern string) ([]string, uint64, error) {
-	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
-	defer cancel()
-	keys, next, err := s.redis.Scan(ctx, from, string(s.keys)+":"+pattern, scanBatch).Result()
-	if err != nil {
+	var shard uint64
+	if s.mode == Cluster {
+		shard, from = from%Shards, from/Shards
+	}
+	reply := commands().Scan(ctx, from, string(s.keys)+":"+pattern, scanBatch)
+	if err := s.dispatchAll(ctx, nil, []order{{Cmder: reply, tag: shardTags[shard]}}, succeeded); err != nil {
 		return nil, 0, fmt.Errorf("scan sessions: %w", err)
 	}
-	return keys, next, nil
+	keys, next := reply.Val()
+	switch {
+	case s.mode != Cluster:
+		return keys, next, nil
+	case next != 0:
+		return keys, next*Shards + shard, nil
+	}
+	return keys, s.layout.Load().nextPrimary(shard), nil
+}
+
+// nextPrimary returns the first later shard whose primary holds no earlier one, or zero.
+func (l *layout) nextPrimary(after uint64) uint64 {
+	for shard := after + 1; shard < Shards; shard++ {
+		if !slices.ContainsFunc(shardTags[:shard], func(tag string) bool { return l.owners[tag] == l.owners[shardTags[shard]] }) {
+			return shard
+		}
+	}
+	return 0
 }

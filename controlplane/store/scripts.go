@@ -36,6 +36,8 @@ var (
 	saveCode        = newScript(refusedWhenFull, "time", "common", "save_code")
 	answerChallenge = newScript(refusedWhenFull, "time", "common", "answer_challenge")
 	openLog         = newScript(runsWhenFull, "time", "common", "open_log")
+	announceLease   = newScript(runsWhenFull, "time", "common", "announce_lease")
+	restoreCutoff   = newScript(runsWhenFull, "time", "common", "restore_cutoff")
 	holdLock        = newScript(refusedWhenFull, "hold_lock")
 	saveSnapshot    = newScript(refusedWhenFull, "time", "common", "save_snapshot")
 	swapConfig      = newScript(runsWhenFull, "swap_config")
@@ -59,12 +61,10 @@ local SERIAL_SIZE, FIRST_STATE_SIZE, STATE_SIZE = %d, %d, %d
 local CHANGED, KICKED_SCORE, TOMBSTONE_MS, NO_EDITION = %d, %d, %d, %q
 `, Live, Revoked, Kicked, Reused, len(token.Serial{}), firstStateSize, stateSize, Changed, kickedScore, tombstoneLife.Milliseconds(), noEdition)
 
-type script struct {
-	*redis.Script
-	source string
-}
+// scriptSources has each script by its hash, for a Redis that lacks it.
+var scriptSources = map[string]string{}
 
-func newScript(source string, files ...string) script {
+func newScript(source string, files ...string) *redis.Script {
 	source += sharedConstants
 	for _, name := range files {
 		text, err := scriptFiles.ReadFile("scripts/" + name + ".lua")
@@ -73,7 +73,9 @@ func newScript(source string, files ...string) script {
 		}
 		source += string(text)
 	}
-	return script{redis.NewScript(source), source}
+	script := redis.NewScript(source)
+	scriptSources[script.Hash()] = source
+	return script
 }
 
 // withRandomness puts the two arguments of common.lua before a script's own.

@@ -13,7 +13,7 @@ import (
 // is left can be counted without being read. It walks an index once for each edition,
 // unless that is longer than longest, and reports whether a count is now exact.
 func (s *Store) settle(ctx context.Context, subject token.SubjectTag, longest int64, now time.Time) (bool, error) {
-	pipe, seen := s.redis.Pipeline(), new(editions)
+	pipe, seen := commands(), new(editions)
 	s.askEdition(ctx, pipe, seen, subject)
 	settled := pipe.HGet(ctx, s.keys.standing(subject), "settled")
 	indexed := pipe.ZCard(ctx, s.keys.index(subject))

@@ -30,18 +30,19 @@ func (s *Store) Snapshot(ctx context.Context) ([]byte, error) {
 }
 
 func (s *Store) snapshotField(ctx context.Context, field string) ([]byte, error) {
-	raw, err := s.redis.HGet(ctx, s.keys.snapshot(), field).Bytes()
-	if err != nil && !errors.Is(err, redis.Nil) {
+	pipe := commands()
+	reply := pipe.HGet(ctx, s.keys.snapshot(), field)
+	if err := s.exec(ctx, pipe); err != nil && !errors.Is(err, redis.Nil) {
 		return nil, fmt.Errorf("read snapshot: %w", err)
 	}
-	return raw, nil
+	return []byte(reply.Val()), nil
 }
 
 // SaveSnapshot replaces the stored Bloom snapshot.
 func (s *Store) SaveSnapshot(ctx context.Context, info *record.Snapshot, snapshot []byte, validity time.Duration) error {
 	raw, err := info.MarshalVT()
 	if err == nil {
-		err = saveSnapshot.Run(ctx, s.redis, []string{s.keys.snapshot()}, withRandomness(raw, snapshot, validity.Milliseconds())...).Err()
+		err = s.run(ctx, saveSnapshot, scriptCall{[]string{s.keys.snapshot()}, withRandomness(raw, snapshot, validity.Milliseconds())}).Err()
 	}
 	if err != nil {
 		return fmt.Errorf("store snapshot: %w", err)
@@ -52,7 +53,7 @@ func (s *Store) SaveSnapshot(ctx context.Context, info *record.Snapshot, snapsho
 // HoldSnapshotLock takes or extends the lock on the snapshot until hold from now;
 // a hold of zero releases it. It reports false if another holder has it.
 func (s *Store) HoldSnapshotLock(ctx context.Context, holder string, hold time.Duration) (bool, error) {
-	held, err := holdLock.Run(ctx, s.redis, []string{s.keys.snapshotLock()}, holder, hold.Milliseconds()).Bool()
+	held, err := s.run(ctx, holdLock, scriptCall{[]string{s.keys.snapshotLock()}, []any{holder, hold.Milliseconds()}}).Bool()
 	if err != nil {
 		return false, fmt.Errorf("lock snapshot: %w", err)
 	}

@@ -37,16 +37,17 @@ func (s *Store) sweepIndexLater(ctx context.Context, subject token.SubjectTag, l
 		ctx, cancel := context.WithTimeout(ctx, sweepTimeout)
 		defer cancel()
 		for {
-			members, err := s.redis.ZPopMax(ctx, list, sweepBatch).Result()
-			if err != nil || len(members) == 0 {
+			pipe := commands()
+			members := pipe.ZPopMax(ctx, list, sweepBatch)
+			if err := s.exec(ctx, pipe); err != nil || len(members.Val()) == 0 {
 				return err
 			}
-			pipe := s.redis.Pipeline()
-			for _, member := range members {
+			pipe = commands()
+			for _, member := range members.Val() {
 				life := sweptLife + rand.N(sweptJitter) //nolint:gosec // jitter need not be secret
 				pipe.ExpireLT(ctx, s.keys.spilled(idOf(subject, member.Member)), life)
 			}
-			if _, err := pipe.Exec(ctx); err != nil {
+			if err := s.exec(ctx, pipe); err != nil {
 				return err
 			}
 		}
@@ -79,7 +80,7 @@ func (s *Store) sweepCutOffLater(ctx context.Context) {
 // they last. It must be called every few seconds: Redis frees a key that lapses in
 // one step, however large it is.
 func (s *Store) ShedIndexes(ctx context.Context, now time.Time) error {
-	pipe := s.redis.Pipeline()
+	pipe := commands()
 	var due [Shards]*redis.StringSliceCmd
 	for shard := range due {
 		due[shard] = pipe.ZRangeArgs(ctx, redis.ZRangeArgs{

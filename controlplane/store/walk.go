@@ -38,13 +38,17 @@ func (s *Store) walk(ctx context.Context, subject token.SubjectTag, visit func([
 }
 
 func (s *Store) walkIndex(ctx context.Context, subject token.SubjectTag, visit func([]Session) error) error {
-	for from := uint64(0); ; {
-		step, cancel := context.WithTimeout(ctx, stepTimeout)
-		membersAndScores, next, err := s.redis.ZScan(step, s.keys.index(subject), from, "", scanBatch).Result()
-		cancel()
+	for from, before := uint64(0), s.disturbances(); ; {
+		pipe := commands()
+		reply := pipe.ZScan(ctx, s.keys.index(subject), from, "", scanBatch)
+		err := s.exec(ctx, pipe)
+		if err == nil && from != 0 && s.disturbances() != before {
+			err = errDisturbed
+		}
 		if err != nil {
 			return fmt.Errorf("scan index: %w", err)
 		}
+		membersAndScores, next := reply.Val()
 		sessions := make([]Session, len(membersAndScores)/2)
 		for i := range sessions {
 			sessions[i] = Session{ID: idOf(subject, membersAndScores[2*i]), Status: Absent}

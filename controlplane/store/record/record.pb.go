@@ -138,6 +138,8 @@ type Claims struct {
 	Delegated bool `protobuf:"varint,13,opt,name=delegated,proto3" json:"delegated,omitempty"`
 	// What the login granted. Set when a change first replaces it.
 	FirstScope *FirstScope `protobuf:"bytes,14,opt,name=first_scope,json=firstScope,proto3" json:"firstScope,omitempty"`
+	// How many changes it has had.
+	Revision uint64 `protobuf:"varint,15,opt,name=revision,proto3" json:"revision,omitempty"`
 }
 
 func (x *Claims) Reset() {
@@ -242,6 +244,13 @@ func (x *Claims) GetFirstScope() *FirstScope {
 		return x.FirstScope
 	}
 	return nil
+}
+
+func (x *Claims) GetRevision() uint64 {
+	if x != nil {
+		return x.Revision
+	}
+	return 0
 }
 
 type FirstScope struct {
@@ -803,6 +812,95 @@ func (x *KeyStatus) GetDemandedUnixMs() int64 {
 	return 0
 }
 
+// Ending follows the hash in a log entry that revokes, so that any replica can do it
+// again if Redis loses it. Scripts add the fields that only they know.
+type Ending struct {
+	unknownFields []byte
+	// A subject's tag, and which of its sessions: those with the serials, or else
+	// those born before the birth, but for the one spared.
+	Subject []byte   `protobuf:"bytes,1,opt,name=subject,proto3" json:"subject,omitempty"`
+	Serials [][]byte `protobuf:"bytes,2,rep,name=serials,proto3" json:"serials,omitempty"`
+	Birth   uint64   `protobuf:"fixed64,3,opt,name=birth,proto3" json:"birth,omitempty"`
+	Spared  []byte   `protobuf:"bytes,4,opt,name=spared,proto3" json:"spared,omitempty"`
+	// If there are any, the sessions were not ended: their claims got these revisions.
+	Revisions []uint64 `protobuf:"varint,5,rep,packed,name=revisions,proto3" json:"revisions,omitempty"`
+	// Or the cutoff that was raised to the birth.
+	CutoffName string `protobuf:"bytes,6,opt,name=cutoff_name,json=cutoffName,proto3" json:"cutoffName,omitempty"`
+	// Or a deny entry.
+	Mark         []byte `protobuf:"bytes,7,opt,name=mark,proto3" json:"mark,omitempty"`
+	Cutoff       uint64 `protobuf:"fixed64,8,opt,name=cutoff,proto3" json:"cutoff,omitempty"`
+	LapsesUnixMs int64  `protobuf:"varint,9,opt,name=lapses_unix_ms,json=lapsesUnixMs,proto3" json:"lapsesUnixMs,omitempty"`
+}
+
+func (x *Ending) Reset() {
+	*x = Ending{}
+}
+
+func (*Ending) ProtoMessage() {}
+
+func (x *Ending) GetSubject() []byte {
+	if x != nil {
+		return x.Subject
+	}
+	return nil
+}
+
+func (x *Ending) GetSerials() [][]byte {
+	if x != nil {
+		return x.Serials
+	}
+	return nil
+}
+
+func (x *Ending) GetBirth() uint64 {
+	if x != nil {
+		return x.Birth
+	}
+	return 0
+}
+
+func (x *Ending) GetSpared() []byte {
+	if x != nil {
+		return x.Spared
+	}
+	return nil
+}
+
+func (x *Ending) GetRevisions() []uint64 {
+	if x != nil {
+		return x.Revisions
+	}
+	return nil
+}
+
+func (x *Ending) GetCutoffName() string {
+	if x != nil {
+		return x.CutoffName
+	}
+	return ""
+}
+
+func (x *Ending) GetMark() []byte {
+	if x != nil {
+		return x.Mark
+	}
+	return nil
+}
+
+func (x *Ending) GetCutoff() uint64 {
+	if x != nil {
+		return x.Cutoff
+	}
+	return 0
+}
+
+func (x *Ending) GetLapsesUnixMs() int64 {
+	if x != nil {
+		return x.LapsesUnixMs
+	}
+	return 0
+}
+
 func (m *Claims) MarshalVT() (dAtA []byte, err error) {
 	if m == nil {
 		return nil, nil
@@ -831,6 +929,11 @@ func (m *Claims) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	_ = l
 	if m.unknownFields != nil {
 		i = protobuf_go_lite.EncodeRawBytes(dAtA, i, m.unknownFields)
+	}
+	if m.Revision != 0 {
+		i = protobuf_go_lite.EncodeVarint(dAtA, i, uint64(m.Revision))
+		i--
+		dAtA[i] = 0x78
 	}
 	if m.FirstScope != nil {
 		size, err := m.FirstScope.MarshalToSizedBufferVT(dAtA[:i])
@@ -1605,6 +1708,85 @@ func (m *KeyStatus) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	return len(dAtA) - i, nil
 }
 
+func (m *Ending) MarshalVT() (dAtA []byte, err error) {
+	if m == nil {
+		return nil, nil
+	}
+	size := m.SizeVT()
+	dAtA = make([]byte, size)
+	n, err := m.MarshalToSizedBufferVT(dAtA[:size])
+	if err != nil {
+		return nil, err
+	}
+	return dAtA[:n], nil
+}
+
+func (m *Ending) MarshalToVT(dAtA []byte) (int, error) {
+	size := m.SizeVT()
+	return m.MarshalToSizedBufferVT(dAtA[:size])
+}
+
+func (m *Ending) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
+	if m == nil {
+		return 0, nil
+	}
+	i := len(dAtA)
+	_ = i
+	var l int
+	_ = l
+	if m.unknownFields != nil {
+		i = protobuf_go_lite.EncodeRawBytes(dAtA, i, m.unknownFields)
+	}
+	if m.LapsesUnixMs != 0 {
+		i = protobuf_go_lite.EncodeVarint(dAtA, i, uint64(m.LapsesUnixMs))
+		i--
+		dAtA[i] = 0x48
+	}
+	if m.Cutoff != 0 {
+		i = protobuf_go_lite.EncodeFixed64(dAtA, i, uint64(m.Cutoff))
+		i--
+		dAtA[i] = 0x41
+	}
+	if len(m.Mark) > 0 {
+		i = protobuf_go_lite.EncodeBytes(dAtA, i, m.Mark)
+		i--
+		dAtA[i] = 0x3a
+	}
+	if len(m.CutoffName) > 0 {
+		i = protobuf_go_lite.EncodeString(dAtA, i, m.CutoffName)
+		i--
+		dAtA[i] = 0x32
+	}
+	if len(m.Revisions) > 0 {
+		i = protobuf_go_lite.EncodeVarintPacked(dAtA, i, m.Revisions)
+		i--
+		dAtA[i] = 0x2a
+	}
+	if len(m.Spared) > 0 {
+		i = protobuf_go_lite.EncodeBytes(dAtA, i, m.Spared)
+		i--
+		dAtA[i] = 0x22
+	}
+	if m.Birth != 0 {
+		i = protobuf_go_lite.EncodeFixed64(dAtA, i, uint64(m.Birth))
+		i--
+		dAtA[i] = 0x19
+	}
+	if len(m.Serials) > 0 {
+		for iNdEx := len(m.Serials) - 1; iNdEx >= 0; iNdEx-- {
+			i = protobuf_go_lite.EncodeBytes(dAtA, i, m.Serials[iNdEx])
+			i--
+			dAtA[i] = 0x12
+		}
+	}
+	if len(m.Subject) > 0 {
+		i = protobuf_go_lite.EncodeBytes(dAtA, i, m.Subject)
+		i--
+		dAtA[i] = 0xa
+	}
+	return len(dAtA) - i, nil
+}
+
 func (m *Claims) SizeVT() (n int) {
 	if m == nil {
 		return 0
@@ -1631,6 +1813,7 @@ func (m *Claims) SizeVT() (n int) {
 		l = m.FirstScope.SizeVT()
 		n += protobuf_go_lite.SizeMessage(1, l)
 	}
+	n += protobuf_go_lite.SizeVarintNonZero(1, m.Revision)
 	n += len(m.unknownFields)
 	return n
 }
@@ -1825,6 +2008,25 @@ func (m *KeyStatus) SizeVT() (n int) {
 	return n
 }
 
+func (m *Ending) SizeVT() (n int) {
+	if m == nil {
+		return 0
+	}
+	var l int
+	_ = l
+	n += protobuf_go_lite.SizeBytesNonEmpty(1, m.Subject)
+	n += protobuf_go_lite.SizeBytesSlice(1, m.Serials)
+	n += protobuf_go_lite.SizeFixed64NonZero(1, m.Birth)
+	n += protobuf_go_lite.SizeBytesNonEmpty(1, m.Spared)
+	n += protobuf_go_lite.SizeVarintPacked(1, m.Revisions)
+	n += protobuf_go_lite.SizeStringNonEmpty(1, m.CutoffName)
+	n += protobuf_go_lite.SizeBytesNonEmpty(1, m.Mark)
+	n += protobuf_go_lite.SizeFixed64NonZero(1, m.Cutoff)
+	n += protobuf_go_lite.SizeVarintNonZero(1, m.LapsesUnixMs)
+	n += len(m.unknownFields)
+	return n
+}
+
 func (m *Claims) UnmarshalVT(dAtA []byte) error {
 	l := len(dAtA)
 	iNdEx := 0
@@ -1992,6 +2194,15 @@ func (m *Claims) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 15:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Revision", wireType)
+			}
+			m.Revision = 0
+			m.Revision, iNdEx, err = protobuf_go_lite.DecodeVarint(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protobuf_go_lite.Skip(dAtA[iNdEx:])
@@ -3044,6 +3255,153 @@ func (m *KeyStatus) UnmarshalVT(dAtA []byte) error {
 	}
 	return nil
 }
+func (m *Ending) UnmarshalVT(dAtA []byte) error {
+	l := len(dAtA)
+	iNdEx := 0
+	var err error
+	for iNdEx < l {
+		preIndex := iNdEx
+		var wire uint64
+		wire, iNdEx, err = protobuf_go_lite.DecodeVarint(dAtA, iNdEx)
+		if err != nil {
+			return err
+		}
+		fieldNum := int32(wire >> 3)
+		wireType := int(wire & 0x7)
+		if wireType == 4 {
+			return fmt.Errorf("proto: Ending: wiretype end group for non-group")
+		}
+		if fieldNum <= 0 {
+			return fmt.Errorf("proto: Ending: illegal tag %d (wire type %d)", fieldNum, wire)
+		}
+		switch fieldNum {
+		case 1:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Subject", wireType)
+			}
+			m.Subject, iNdEx, err = protobuf_go_lite.DecodeBytesAppend(m.Subject, dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+		case 2:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Serials", wireType)
+			}
+			var v []byte
+			v, iNdEx, err = protobuf_go_lite.DecodeBytes(dAtA, iNdEx, true)
+			if err != nil {
+				return err
+			}
+			m.Serials = append(m.Serials, v)
+		case 3:
+			if wireType != 1 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Birth", wireType)
+			}
+			m.Birth = 0
+			var _v64 uint64
+			_v64, iNdEx, err = protobuf_go_lite.DecodeFixed64(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+			m.Birth = uint64(_v64)
+		case 4:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Spared", wireType)
+			}
+			m.Spared, iNdEx, err = protobuf_go_lite.DecodeBytesAppend(m.Spared, dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+		case 5:
+			if wireType == 0 {
+				var v uint64
+				v, iNdEx, err = protobuf_go_lite.DecodeVarint(dAtA, iNdEx)
+				if err != nil {
+					return err
+				}
+				m.Revisions = append(m.Revisions, v)
+			} else if wireType == 2 {
+				packedStart, postIndex, err := protobuf_go_lite.DecodeLengthDelimited(dAtA, iNdEx)
+				if err != nil {
+					return err
+				}
+				iNdEx = packedStart
+				var elementCount int
+				elementCount = protobuf_go_lite.PackedVarintElementCount(dAtA[iNdEx:postIndex])
+				if elementCount != 0 && len(m.Revisions) == 0 {
+					m.Revisions = make([]uint64, 0, elementCount)
+				}
+				for iNdEx < postIndex {
+					var v uint64
+					v, iNdEx, err = protobuf_go_lite.DecodeVarint(dAtA, iNdEx)
+					if err != nil {
+						return err
+					}
+					m.Revisions = append(m.Revisions, v)
+				}
+			} else {
+				return fmt.Errorf("proto: wrong wireType = %d for field Revisions", wireType)
+			}
+		case 6:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field CutoffName", wireType)
+			}
+			var v string
+			v, iNdEx, err = protobuf_go_lite.DecodeString(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+			m.CutoffName = v
+		case 7:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Mark", wireType)
+			}
+			m.Mark, iNdEx, err = protobuf_go_lite.DecodeBytesAppend(m.Mark, dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+		case 8:
+			if wireType != 1 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Cutoff", wireType)
+			}
+			m.Cutoff = 0
+			var _v64 uint64
+			_v64, iNdEx, err = protobuf_go_lite.DecodeFixed64(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+			m.Cutoff = uint64(_v64)
+		case 9:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field LapsesUnixMs", wireType)
+			}
+			m.LapsesUnixMs = 0
+			m.LapsesUnixMs, iNdEx, err = protobuf_go_lite.DecodeVarintInt64(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+		default:
+			iNdEx = preIndex
+			skippy, err := protobuf_go_lite.Skip(dAtA[iNdEx:])
+			if err != nil {
+				return err
+			}
+			if (skippy < 0) || (iNdEx+skippy) < 0 {
+				return protobuf_go_lite.ErrInvalidLength
+			}
+			if (iNdEx + skippy) > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.unknownFields = append(m.unknownFields, dAtA[iNdEx:iNdEx+skippy]...)
+			iNdEx += skippy
+		}
+	}
+
+	if iNdEx > l {
+		return io.ErrUnexpectedEOF
+	}
+	return nil
+}
 func (m *Claims) UnmarshalVTUnsafe(dAtA []byte) error {
 	l := len(dAtA)
 	iNdEx := 0
@@ -3211,6 +3569,15 @@ func (m *Claims) UnmarshalVTUnsafe(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 15:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Revision", wireType)
+			}
+			m.Revision = 0
+			m.Revision, iNdEx, err = protobuf_go_lite.DecodeVarint(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protobuf_go_lite.Skip(dAtA[iNdEx:])
@@ -4238,6 +4605,153 @@ func (m *KeyStatus) UnmarshalVTUnsafe(dAtA []byte) error {
 			}
 			m.DemandedUnixMs = 0
 			m.DemandedUnixMs, iNdEx, err = protobuf_go_lite.DecodeVarintInt64(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+		default:
+			iNdEx = preIndex
+			skippy, err := protobuf_go_lite.Skip(dAtA[iNdEx:])
+			if err != nil {
+				return err
+			}
+			if (skippy < 0) || (iNdEx+skippy) < 0 {
+				return protobuf_go_lite.ErrInvalidLength
+			}
+			if (iNdEx + skippy) > l {
+				return io.ErrUnexpectedEOF
+			}
+			m.unknownFields = append(m.unknownFields, dAtA[iNdEx:iNdEx+skippy]...)
+			iNdEx += skippy
+		}
+	}
+
+	if iNdEx > l {
+		return io.ErrUnexpectedEOF
+	}
+	return nil
+}
+func (m *Ending) UnmarshalVTUnsafe(dAtA []byte) error {
+	l := len(dAtA)
+	iNdEx := 0
+	var err error
+	for iNdEx < l {
+		preIndex := iNdEx
+		var wire uint64
+		wire, iNdEx, err = protobuf_go_lite.DecodeVarint(dAtA, iNdEx)
+		if err != nil {
+			return err
+		}
+		fieldNum := int32(wire >> 3)
+		wireType := int(wire & 0x7)
+		if wireType == 4 {
+			return fmt.Errorf("proto: Ending: wiretype end group for non-group")
+		}
+		if fieldNum <= 0 {
+			return fmt.Errorf("proto: Ending: illegal tag %d (wire type %d)", fieldNum, wire)
+		}
+		switch fieldNum {
+		case 1:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Subject", wireType)
+			}
+			m.Subject, iNdEx, err = protobuf_go_lite.DecodeBytes(dAtA, iNdEx, false)
+			if err != nil {
+				return err
+			}
+		case 2:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Serials", wireType)
+			}
+			var v []byte
+			v, iNdEx, err = protobuf_go_lite.DecodeBytes(dAtA, iNdEx, false)
+			if err != nil {
+				return err
+			}
+			m.Serials = append(m.Serials, v)
+		case 3:
+			if wireType != 1 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Birth", wireType)
+			}
+			m.Birth = 0
+			var _v64 uint64
+			_v64, iNdEx, err = protobuf_go_lite.DecodeFixed64(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+			m.Birth = uint64(_v64)
+		case 4:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Spared", wireType)
+			}
+			m.Spared, iNdEx, err = protobuf_go_lite.DecodeBytes(dAtA, iNdEx, false)
+			if err != nil {
+				return err
+			}
+		case 5:
+			if wireType == 0 {
+				var v uint64
+				v, iNdEx, err = protobuf_go_lite.DecodeVarint(dAtA, iNdEx)
+				if err != nil {
+					return err
+				}
+				m.Revisions = append(m.Revisions, v)
+			} else if wireType == 2 {
+				packedStart, postIndex, err := protobuf_go_lite.DecodeLengthDelimited(dAtA, iNdEx)
+				if err != nil {
+					return err
+				}
+				iNdEx = packedStart
+				var elementCount int
+				elementCount = protobuf_go_lite.PackedVarintElementCount(dAtA[iNdEx:postIndex])
+				if elementCount != 0 && len(m.Revisions) == 0 {
+					m.Revisions = make([]uint64, 0, elementCount)
+				}
+				for iNdEx < postIndex {
+					var v uint64
+					v, iNdEx, err = protobuf_go_lite.DecodeVarint(dAtA, iNdEx)
+					if err != nil {
+						return err
+					}
+					m.Revisions = append(m.Revisions, v)
+				}
+			} else {
+				return fmt.Errorf("proto: wrong wireType = %d for field Revisions", wireType)
+			}
+		case 6:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field CutoffName", wireType)
+			}
+			var v string
+			v, iNdEx, err = protobuf_go_lite.DecodeStringUnsafe(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+			m.CutoffName = v
+		case 7:
+			if wireType != 2 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Mark", wireType)
+			}
+			m.Mark, iNdEx, err = protobuf_go_lite.DecodeBytes(dAtA, iNdEx, false)
+			if err != nil {
+				return err
+			}
+		case 8:
+			if wireType != 1 {
+				return fmt.Errorf("proto: wrong wireType = %d for field Cutoff", wireType)
+			}
+			m.Cutoff = 0
+			var _v64 uint64
+			_v64, iNdEx, err = protobuf_go_lite.DecodeFixed64(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
+			m.Cutoff = uint64(_v64)
+		case 9:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field LapsesUnixMs", wireType)
+			}
+			m.LapsesUnixMs = 0
+			m.LapsesUnixMs, iNdEx, err = protobuf_go_lite.DecodeVarintInt64(dAtA, iNdEx)
 			if err != nil {
 				return err
 			}

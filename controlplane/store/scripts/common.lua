@@ -33,6 +33,22 @@ local function append(log, change)
   end
 end
 
+-- These encode fields of record.Ending, to follow a change.
+local function ending_sessions(tag, serials)
+  return '\10' .. string.char(#tag) .. tag .. '\18\8' .. table.concat(serials, '\18\8')
+end
+local function ending_birth(birth) return '\25' .. struct.pack('<I8', birth) end
+local function ending_cutoff(seconds) return '\65' .. struct.pack('<I8', seconds) end
+
+-- Births keep up with the clock, so that a Redis which has gone back gives none out again.
+local BIRTHS_PER_MS = 32
+
+local function next_birth(counters, at_least)
+  local birth = math.max((redis.call('HGET', counters, 'born') or 0) + 1, redis_now_ms() * BIRTHS_PER_MS, at_least or 0)
+  redis.call('HSET', counters, 'born', string.format('%d', birth))
+  return birth
+end
+
 local function longest_lease_ms(leases)
   local longest = 0
   for _, lease in ipairs(redis.call('ZRANGE', leases, redis_now_ms(), '+inf', 'BYSCORE')) do

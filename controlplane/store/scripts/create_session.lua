@@ -84,7 +84,7 @@ if code then
   redis.call('SETRANGE', code, 0, string.rep('\0', 6))
 end
 append(log, change)
-session.born = redis.call('HINCRBY', counters, 'born', '1')
+session.born = next_birth(counters)
 local fields = { serial, encode(session), unpack(claim_fields(serial, claims)) }
 if sessions and (#sessions > 0 and redis.call('HLEN', subject) or 0) + #fields / 2 <= MAX_FIELDS then
   redis.call('HSET', subject, unpack(fields))

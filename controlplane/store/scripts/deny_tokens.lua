@@ -19,7 +19,7 @@ if not notice then
 end
 
 if cutoff > before or not notice then
-  append(KEYS[1], ARGV[3])
+  append(KEYS[1], ARGV[3] .. ending_cutoff(cutoff))
   redis.call('HSET', entry, 'cutoff', string.format('%d', math.max(cutoff, before)))
 end
 extend(entry, tonumber(ARGV[5])) -- a session that was denied here may have had new tokens since

@@ -8,7 +8,7 @@
 
 local standing, now, code_ms, block_ms = KEYS[1], tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
 
-redis.call('HSET', standing, 'fence', redis.call('HINCRBY', KEYS[2], 'born', 1))
+redis.call('HSET', standing, 'fence', next_birth(KEYS[2]))
 if block_ms > 0 and now + block_ms > tonumber(redis.call('HGET', standing, 'blocked') or 0) then
   redis.call('HSET', standing, 'blocked', now + block_ms)
 end

@@ -48,7 +48,7 @@ local function make_room(sessions, tag, limit, refuse, kicked)
     kicked[#kicked + 1] = oldest.serial
   end
   -- As in change.go: a session's hash is its serial, and a subject's starts its tag.
-  append(log, string.char(CHANGED) .. (#kicked == 1 and kicked[1] or tag:sub(1, 8)))
+  append(log, string.char(CHANGED) .. (#kicked == 1 and kicked[1] or tag:sub(1, 8)) .. ending_sessions(tag, kicked))
   return excess > 0 and 'again' or nil
 end
 

@@ -9,8 +9,8 @@
 
 local counters = KEYS[3]
 
-append(KEYS[1], ARGV[3])
-local born = redis.call('HINCRBY', counters, 'born', 1)
+local born = next_birth(counters)
+append(KEYS[1], ARGV[3] .. ending_birth(born))
 -- An edition must never come back: the nonce does in a retry, and the count after a flush.
 redis.call('HSET', counters, ARGV[4], born, 'edition', nonce .. born)
 return longest_lease_ms(KEYS[2])

@@ -2,17 +2,19 @@
 -- number. Returns how many were live, or -1 if that is not known, and the longest lease.
 --
 -- KEYS[6]  a new key, where the index is left for the caller to sweep
+-- KEYS[7]  the shard's counters
 -- ARGV[5]  the serial of a session to spare, or nothing
 
 local taken, spared = KEYS[6], ARGV[5]
 
--- Logged even if nothing is found: an earlier revoke may still be waiting.
-append(log, change)
-
 -- A second run would free the first one's index in one long step, and leave its sessions unswept.
 if redis.call('EXISTS', taken) == 1 then
+  append(log, change)
   return { -1, longest_lease_ms(leases) }
 end
+
+-- Logged even if nothing is found: an earlier revoke may still be waiting.
+append(log, change .. ending_birth(next_birth(KEYS[7])))
 
 local revoked, sessions = 0, load()
 for _, session in ipairs(sessions) do

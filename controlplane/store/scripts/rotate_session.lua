@@ -15,6 +15,7 @@
 -- ARGV[9]   the grace time, in milliseconds
 -- ARGV[10]  the digest and scope of the access token to add to those
 -- ARGV[11]  its expiry, in Unix milliseconds
+-- ARGV[12]  the subject's tag
 
 local spent, extras = KEYS[7], KEYS[8]
 local serial, presented, successor, grace_ms = ARGV[5], ARGV[6], ARGV[8], tonumber(ARGV[9])
@@ -27,7 +28,7 @@ local SLACK_MS = 1000
 
 local session = find(serial, KEYS[6])
 local function replayed()
-  append(log, string.char(CHANGED) .. serial)
+  append(log, string.char(CHANGED) .. serial .. ending_sessions(ARGV[12], { serial }))
   bury(session, REUSED)
   return { 'replayed', longest_lease_ms(leases) }
 end

@@ -11,6 +11,6 @@
 if tonumber(redis.call('HGET', KEYS[2], 'blocked') or 0) > tonumber(ARGV[3]) then
   return 0
 end
-local made = struct.pack('>I6', redis.call('HINCRBY', KEYS[3], 'born', 1))
+local made = struct.pack('>I6', next_birth(KEYS[3]))
 redis.call('SET', KEYS[1], made .. ARGV[4], 'NX', 'PX', ttl_ms(tonumber(ARGV[5]), fraction))
 return 1

@@ -1,0 +1,81 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+)
+
+const (
+	clusterSlots = 16384
+	// spareTries gives up on a primary that holds only a handful of slots.
+	spareTries = 4096
+)
+
+func askClusterNode(ctx context.Context, guide *redis.Client) (*layout, error) {
+	pipe := guide.Pipeline()
+	info, ranges := pipe.ClusterInfo(ctx), pipe.ClusterSlots(ctx)
+	if _, err := pipe.Exec(ctx); err != nil {
+		return nil, err
+	}
+	l := &layout{owners: map[string]string{}, spares: map[string]string{}}
+	for line := range strings.Lines(info.Val()) {
+		if epoch, found := strings.CutPrefix(line, "cluster_current_epoch:"); found {
+			l.epoch, _ = strconv.ParseInt(strings.TrimSpace(epoch), 10, 64)
+		}
+	}
+	for _, r := range ranges.Val() {
+		for i := range r.Nodes {
+			r.Nodes[i].Addr = reachedFrom(guide.Options().Addr, r.Nodes[i].Addr)
+			l.guides = append(l.guides, r.Nodes[i].Addr)
+		}
+	}
+
+	ownerOf := func(tag string) string {
+		slot := slotOf(tag)
+		if i := slices.IndexFunc(ranges.Val(), func(r redis.ClusterSlot) bool { return r.Start <= slot && slot <= r.End }); i >= 0 {
+			return ranges.Val()[i].Nodes[0].Addr
+		}
+		return ""
+	}
+	for _, tag := range allTags {
+		if l.owners[tag] = ownerOf(tag); l.owners[tag] == "" {
+			return nil, fmt.Errorf("no node holds slot %d", slotOf(tag))
+		}
+	}
+	primaries := l.primaries()
+	for i := 0; i < spareTries && len(l.spares) < len(primaries); i++ {
+		tag := strconv.Itoa(i)
+		holdsData := slices.ContainsFunc(allTags, func(ours string) bool { return slotOf(ours) == slotOf(tag) })
+		if owner := ownerOf(tag); l.spares[owner] == "" && !holdsData && slices.Contains(primaries, owner) {
+			l.spares[owner] = tag
+		}
+	}
+	return l, nil
+}
+
+// reachedFrom completes an address with no host, which stands for that of the node that gave it.
+func reachedFrom(giver, addr string) string {
+	if port, hostless := strings.CutPrefix(addr, ":"); hostless {
+		host, _, _ := net.SplitHostPort(giver)
+		return net.JoinHostPort(host, port)
+	}
+	return addr
+}
+
+// slotOf is the Cluster specification's CRC-16, which go-redis keeps private.
+func slotOf(tag string) int {
+	var crc uint16
+	for _, b := range []byte(tag) {
+		crc ^= uint16(b) << 8
+		for range 8 {
+			crc = crc<<1 ^ crc>>15*0x1021
+		}
+	}
+	return int(crc % clusterSlots)
+}

@@ -1,0 +1,76 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"math/rand/v2"
+	"slices"
+	"sync"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// A guide is a server that says where the primaries are: a Sentinel, or any node of a Cluster.
+
+// clusterGuides is how many nodes one survey asks. Every Sentinel is asked, as only
+// the one that leads a failover knows that it has begun.
+const clusterGuides = 3
+
+// askGuides returns the newest of their answers. One that is out of date does no harm
+// but delay: a deposed primary has no replica to confirm its calls.
+func (t *topology) askGuides(ctx context.Context, before *layout) (*layout, error) {
+	addrs := slices.Clone(t.seeds)
+	if before != nil {
+		addrs = slices.Compact(slices.Sorted(slices.Values(append(addrs, before.guides...))))
+	}
+	guides, ask := t.keepGuides(addrs), t.askSentinel
+	if t.mode == Cluster {
+		rand.Shuffle(len(addrs), func(i, j int) { addrs[i], addrs[j] = addrs[j], addrs[i] })
+		if ask = askClusterNode; before != nil {
+			addrs = addrs[:min(len(addrs), clusterGuides)]
+		}
+	}
+
+	var mu sync.Mutex
+	var newest *layout
+	var failures []error
+	askAll(ctx, addrs, func(ctx context.Context, addr string) {
+		l, err := ask(ctx, guides[addr])
+		mu.Lock()
+		defer mu.Unlock()
+		switch {
+		case err != nil:
+			failures = append(failures, fmt.Errorf("%s: %w", addr, err))
+		case newest == nil, l.epoch > newest.epoch, l.epoch == newest.epoch && l.inDoubt:
+			newest = l
+		}
+	})
+	if newest == nil {
+		return nil, fmt.Errorf("find the primaries in %s mode: %w", t.mode, errors.Join(failures...))
+	}
+	return newest, nil
+}
+
+// keepGuides returns clients for these addresses, and closes all others.
+func (t *topology) keepGuides(addrs []string) map[string]*redis.Client {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	for addr, guide := range t.guides {
+		if !slices.Contains(addrs, addr) {
+			_ = guide.Close()
+			delete(t.guides, addr)
+		}
+	}
+	for _, addr := range addrs {
+		if t.guides[addr] == nil {
+			settings := t.guide
+			settings.Addr = addr
+			if t.guides[addr] = redis.NewClient(&settings); t.closed {
+				_ = t.guides[addr].Close()
+			}
+		}
+	}
+	return maps.Clone(t.guides)
+}

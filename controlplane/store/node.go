@@ -1,0 +1,66 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"sync/atomic"
+
+	"github.com/redis/go-redis/v9"
+)
+
+var errNotPrimary = errors.New("it is a replica, not a primary")
+
+// node is a pool of connections to one primary.
+type node struct {
+	*redis.Client
+	addr string
+
+	// history is its replication id, which changes when it restarts or is promoted.
+	history atomic.Value
+	// Of its replicas, how many are attached, and how many have been keeping up.
+	attached, prompt atomic.Int64
+}
+
+func (t *topology) newNode(addr string) *node {
+	n, settings := &node{addr: addr}, t.data
+	settings.Addr = addr
+	// A restart breaks every connection, so none is used before the restart is known of.
+	settings.OnConnect = func(ctx context.Context, conn *redis.Conn) error {
+		_, err := t.inspect(n, conn.InfoMap(ctx, "replication"))
+		return err
+	}
+	n.Client = redis.NewClient(&settings)
+	return n
+}
+
+// inspect takes in a node's INFO, and returns how many of its replicas are keeping up.
+func (t *topology) inspect(n *node, info *redis.InfoCmd) (prompt int64, err error) {
+	if redis.IsPermissionError(info.Err()) {
+		return 0, nil // vet has warned of it
+	} else if info.Err() != nil {
+		return 0, info.Err()
+	}
+	item := func(name string) string { return info.Item("Replication", name) }
+	if item("role") == "slave" {
+		return 0, errNotPrimary
+	}
+
+	var attached int64
+	for i := 0; item(fmt.Sprint("slave", i)) != ""; i++ {
+		if replica := item(fmt.Sprint("slave", i)) + ","; strings.Contains(replica, "state=online,") {
+			attached++
+			if strings.Contains(replica, "lag=0,") || strings.Contains(replica, "lag=1,") { // it reports once a second
+				prompt++
+			}
+		}
+	}
+	n.attached.Store(attached)
+	// The era moves first, or a second connection could find the id known and the era old.
+	if history := item("master_replid"); n.history.Load() != history {
+		t.era.Add(1)
+		n.history.Store(history)
+	}
+	return prompt, nil
+}

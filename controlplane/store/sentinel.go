@@ -1,0 +1,40 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"net"
+	"strconv"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+)
+
+func (t *topology) askSentinel(ctx context.Context, sentinel *redis.Client) (*layout, error) {
+	// The state comes first, so that the address is at least as new as the epoch.
+	state := redis.NewMapStringStringCmd(ctx, "sentinel", "master", t.primaryName)
+	current := redis.NewStringSliceCmd(ctx, "sentinel", "get-master-addr-by-name", t.primaryName)
+	peers := redis.NewMapStringStringSliceCmd(ctx, "sentinel", "sentinels", t.primaryName)
+	if _, err := sentinel.Pipelined(ctx, func(pipe redis.Pipeliner) error { return pipe.BatchProcess(ctx, state, current, peers) }); err != nil {
+		return nil, err
+	}
+	if len(current.Val()) != 2 {
+		return nil, errors.New("it gave no address")
+	}
+
+	// The address changes as soon as a promotion is seen, and the state once all replicas have followed.
+	primary := net.JoinHostPort(current.Val()[0], current.Val()[1])
+	l := soleOwner(primary)
+	l.epoch, _ = strconv.ParseInt(state.Val()["config-epoch"], 10, 64)
+	l.inDoubt = strings.Contains(state.Val()["flags"], "failover_in_progress") && addressOf(state.Val()) == primary
+	for _, peer := range peers.Val() {
+		if !strings.Contains(peer["flags"], "s_down") {
+			l.guides = append(l.guides, addressOf(peer))
+		}
+	}
+	return l, nil
+}
+
+func addressOf(instance map[string]string) string {
+	return net.JoinHostPort(instance["ip"], instance["port"])
+}

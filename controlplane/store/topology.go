@@ -1,0 +1,197 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/tokengate/tokengate/internal/fresh"
+)
+
+const (
+	surveyEvery = 500 * time.Millisecond
+	// surveyGap spaces the surveys that failing calls ask for.
+	surveyGap = 20 * time.Millisecond
+	// askTimeout is how long a frozen node holds up a survey.
+	askTimeout = 250 * time.Millisecond
+)
+
+// topology knows which primary holds each hash tag. It stands in for go-redis's own
+// Sentinel and Cluster clients, which cannot send WAIT after a redirected write, or say
+// when a failover has begun or a different server has answered.
+type topology struct {
+	*deployment
+	acks *int
+
+	layout  atomic.Pointer[layout] // nil until a survey has succeeded
+	surveys *fresh.Work[*layout]
+	stop    context.CancelFunc
+
+	// era rises whenever Redis may have gone back to older data, and moves whenever
+	// keys may have changed nodes.
+	era, moves atomic.Uint64
+
+	mu     sync.Mutex
+	nodes  map[string]*node
+	guides map[string]*redis.Client
+	closed bool
+}
+
+// layout is one answer to the question of where the data is.
+type layout struct {
+	epoch  int64             // a higher one is newer
+	owners map[string]string // the address of each tag's primary
+	spares map[string]string // for an address, a tag that it holds and no data has
+	guides []string          // others to ask
+	// inDoubt is set while a replica may have been promoted, and owners does not show it.
+	inDoubt bool
+}
+
+// soleOwner is the layout of anything but a Cluster.
+func soleOwner(addr string) *layout {
+	l := &layout{owners: map[string]string{}}
+	for _, tag := range allTags {
+		l.owners[tag] = addr
+	}
+	return l
+}
+
+func (l *layout) primaries() []string {
+	return slices.Compact(slices.Sorted(maps.Values(l.owners)))
+}
+
+func newTopology(d *deployment, acks *int) *topology {
+	t := &topology{deployment: d, acks: acks, nodes: map[string]*node{}, guides: map[string]*redis.Client{}}
+	if d.mode == Single {
+		t.layout.Store(soleOwner(d.seeds[0]))
+	}
+	var last time.Time
+	t.surveys = fresh.New(func(ctx context.Context) (*layout, error) {
+		time.Sleep(surveyGap - time.Since(last))
+		last = time.Now()
+		return t.survey(ctx)
+	})
+
+	ctx, stop := context.WithCancel(context.Background())
+	t.stop = stop
+	go func() {
+		for ticks := time.Tick(surveyEvery); ; {
+			select {
+			case <-ticks:
+				_, _ = t.surveys.Do(ctx) // the calls that it affects report a failure
+			case <-ctx.Done():
+				return
+			}
+		}
+	}()
+	return t
+}
+
+// known returns the layout, and finds it if need be.
+func (t *topology) known(ctx context.Context) (*layout, error) {
+	if l := t.layout.Load(); l != nil {
+		return l, nil
+	}
+	return t.surveys.Do(ctx)
+}
+
+// survey counts replicas and then asks the guides. In that order, a replica that has left
+// to be promoted is never taken for one that has died.
+func (t *topology) survey(ctx context.Context) (*layout, error) {
+	before := t.layout.Load()
+	var prompt map[*node]int64
+	if before != nil {
+		prompt = t.countReplicas(ctx, before)
+	}
+	l, err := before, error(nil)
+	if t.mode != Single {
+		if l, err = t.askGuides(ctx, before); err != nil {
+			return nil, err
+		}
+	}
+
+	t.layout.Store(l)
+	if before != nil && !maps.Equal(before.owners, l.owners) {
+		t.moves.Add(1)
+		for _, addr := range before.primaries() {
+			if !slices.Contains(l.primaries(), addr) {
+				t.drop(addr) // which frees the calls that wait for a frozen one
+			}
+		}
+	}
+	if !l.inDoubt {
+		for n, count := range prompt {
+			n.prompt.Store(count)
+		}
+	}
+	return l, nil
+}
+
+func (t *topology) countReplicas(ctx context.Context, l *layout) map[*node]int64 {
+	var mu sync.Mutex
+	counts := map[*node]int64{}
+	askAll(ctx, l.primaries(), func(ctx context.Context, addr string) {
+		n := t.node(addr)
+		prompt, err := t.inspect(n, n.InfoMap(ctx, "replication"))
+		// A name that has been pointed at the new primary takes new connections.
+		if errors.Is(err, errNotPrimary) || err == nil && t.mode == Single && n.history.Load() != nil && n.attached.Load() < t.needed(n) {
+			t.drop(addr)
+		} else if err == nil {
+			mu.Lock()
+			defer mu.Unlock()
+			counts[n] = prompt
+		}
+	})
+	return counts
+}
+
+func askAll(ctx context.Context, addrs []string, ask func(ctx context.Context, addr string)) {
+	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+	defer cancel()
+	var asking sync.WaitGroup
+	for _, addr := range addrs {
+		asking.Go(func() { ask(ctx, addr) })
+	}
+	asking.Wait()
+}
+
+func (t *topology) node(addr string) *node {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if t.nodes[addr] == nil {
+		if t.nodes[addr] = t.newNode(addr); t.closed {
+			_ = t.nodes[addr].Close()
+		}
+	}
+	return t.nodes[addr]
+}
+
+// drop closes a node's connections. The next call to its address makes new ones.
+func (t *topology) drop(addr string) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if n := t.nodes[addr]; n != nil {
+		_ = n.Close()
+		delete(t.nodes, addr)
+	}
+}
+
+func (t *topology) close() (err error) {
+	t.stop()
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.closed = true
+	for _, n := range t.nodes {
+		err = errors.Join(err, n.Close())
+	}
+	for _, guide := range t.guides {
+		err = errors.Join(err, guide.Close())
+	}
+	return err
+}
