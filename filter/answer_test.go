@@ -67,7 +67,7 @@ func (x *trial) step() {
 		x.announce(subjectHash(oneOf(&x.choices, "alice", "bob", "carol")))
 		x.edition++
 	case n < 7 || len(x.network) == 0:
-		x.skip(oneOf[time.Duration](&x.choices, 2, 20, 20, 130, 1000) * time.Millisecond)
+		x.skip(time.Duration(oneOf(&x.choices, 2, 20, 20, 130, 1000)) * time.Millisecond)
 	default:
 		f := x.take(x.network[x.below(len(x.network))].Path)
 		headers := [][2]string{{":status", "200"}, {"content-type", wire.ContentType}}

@@ -91,14 +91,14 @@ func TestOversizedAnswersAreRefusedInLittleMemory(t *testing.T) {
 
 func TestTheLargestRealAnswersAreTaken(t *testing.T) {
 	const changes = 16 * 4096 // all that a replica keeps of each shard
-	r, f := callOf(t, wire.SyncPath)
+	_, f := callOf(t, wire.SyncPath)
 	f.with(&wire.SyncResponse{
 		Cursor: make([]byte, 512), Events: slices.Repeat([]*wire.Event{changed(math.MaxUint64)}, changes),
 		Bloom: &wire.BloomDelta{Cursor: make([]byte, 512), Fingerprints: make([]uint64, changes)},
 	})
 	assert.Less(t, allocatedBy(f.deliver), mostForAnAnswer)
 
-	r, f = callOf(t, wire.CheckPath)
+	r, f := callOf(t, wire.CheckPath)
 	f.answer = batchOf(liveAs(&wire.Identity{Subject: "big", Roles: slices.Repeat([]string{"abcdef"}, 1000), Phantom: strings.Repeat("a", 16<<10)}, 8))
 	assert.Less(t, allocatedBy(f.deliver), mostForAnAnswer)
 	r.run(30 * time.Millisecond)

@@ -120,21 +120,23 @@ func (s *simulation) carry(p *proxy, f *flight) {
 			if f.Path == wire.SnapshotPath {
 				back += s.upTo(100 * time.Millisecond)
 			}
-			if !arrives {
-				return
+			if arrives {
+				end(max(back, r.frozenUntil.Sub(s.now)), func() { p.receive(f, sent, imports) })
 			}
-			end(max(back, r.frozenUntil.Sub(s.now)), func() {
-				if f.Path == wire.SnapshotPath && imports != s.imports {
-					f.fail(reason.ControlUnreachable) // an import withdraws the old snapshot
-					return
-				}
-				if f.Path == wire.SyncPath || f.Path == wire.CheckPath {
-					p.heardAsOf = max(p.heardAsOf, sent)
-				}
-				f.deliver()
-			})
 		})
 	}
+}
+
+// receive takes an answer that was given after so many imports.
+func (p *proxy) receive(f *flight, sent filter.Instant, imports int) {
+	switch {
+	case f.Path == wire.SnapshotPath && imports != p.sim.imports:
+		f.fail(reason.ControlUnreachable) // an import withdraws the old snapshot
+		return
+	case f.Path == wire.SyncPath, f.Path == wire.CheckPath:
+		p.heardAsOf = max(p.heardAsOf, sent)
+	}
+	f.deliver()
 }
 
 func (s *simulation) serve(p *proxy, f *flight, r *replica) {

@@ -93,8 +93,10 @@ func (s *simulation) run() {
 			s.manageSessions()
 			s.sendTraffic()
 		}
-		for i := 0; i < len(s.due[ms]); i++ { // each may add more
-			s.due[ms][i]()
+		for len(s.due[ms]) > 0 { // each may add more
+			do := s.due[ms][0]
+			s.due[ms] = s.due[ms][1:]
+			do()
 		}
 		s.due[ms] = nil
 		for i := ms % tickMs; i < len(s.proxies); i += tickMs {

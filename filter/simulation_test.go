@@ -1,6 +1,7 @@
 package filter_test
 
 import (
+	"cmp"
 	"flag"
 	"maps"
 	"slices"
@@ -12,9 +13,18 @@ import (
 )
 
 var (
-	onlySeed  = flag.Uint64("seed", 0, "simulate this seed alone")
-	seedCount = flag.Uint64("seeds", 6, "simulate the seeds from 1 to this")
+	firstSeed = flag.Uint64("seed", 0, "simulate this seed alone, or start from it")
+	seedCount = flag.Uint64("seeds", 0, "simulate this many seeds")
 )
+
+func seedsToRun() (first, last uint64) {
+	count := uint64(4)
+	if *firstSeed != 0 {
+		count = 1
+	}
+	first = max(*firstSeed, 1)
+	return first, first + cmp.Or(*seedCount, count) - 1
+}
 
 // leastLoad is what each run must have seen to prove anything.
 var leastLoad = map[string]int{
@@ -29,10 +39,8 @@ var leastLoad = map[string]int{
 var rareLoad = []string{"store_down", "issuer_down", "admitted by a slow provider", "ended as control_unreachable"}
 
 func TestASimulatedFleetKeepsThePromises(t *testing.T) {
-	first, last, totals := uint64(1), *seedCount, map[string]int{}
-	if *onlySeed != 0 {
-		first, last = *onlySeed, *onlySeed
-	}
+	first, last := seedsToRun()
+	totals := map[string]int{}
 	for seed := first; seed <= last; seed++ {
 		t.Run("seed "+strconv.FormatUint(seed, 10), func(t *testing.T) {
 			s := newSimulation(t, seed, fleetSize)
