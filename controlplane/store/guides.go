@@ -65,9 +65,7 @@ func (t *topology) keepGuides(addrs []string) map[string]*redis.Client {
 	}
 	for _, addr := range addrs {
 		if t.guides[addr] == nil {
-			settings := t.guide
-			settings.Addr = addr
-			if t.guides[addr] = redis.NewClient(&settings); t.closed {
+			if t.guides[addr] = newClient(t.guide, addr); t.closed {
 				_ = t.guides[addr].Close()
 			}
 		}

@@ -25,13 +25,12 @@ type node struct {
 
 func (t *topology) newNode(addr string) *node {
 	n, settings := &node{addr: addr}, t.data
-	settings.Addr = addr
 	// A restart breaks every connection, so none is used before the restart is known of.
 	settings.OnConnect = func(ctx context.Context, conn *redis.Conn) error {
 		_, err := t.inspect(n, conn.InfoMap(ctx, "replication"))
 		return err
 	}
-	n.Client = redis.NewClient(&settings)
+	n.Client = newClient(settings, addr)
 	return n
 }
 

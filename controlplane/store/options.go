@@ -2,13 +2,9 @@ package store
 
 import (
 	"cmp"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
 	"net"
 	"net/url"
-	"os"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -93,7 +89,8 @@ func (o *Options) deployment() (*deployment, error) {
 	settings.Password = o.Password
 	settings.Protocol = 2
 	settings.MaintNotificationsConfig = &maintnotifications.Config{Mode: maintnotifications.ModeDisabled}
-	settings.MaxRetries = -1 // a second try may belong on another node
+	settings.DisableIdentity = true // Redis 7.0 lacks CLIENT SETINFO, so no one ACL could allow it
+	settings.MaxRetries = -1        // a second try may belong on another node
 	// A filter waits one second for its answer, and should hear "store down" within it.
 	settings.ContextTimeoutEnabled = true
 	settings.DialerRetries, settings.DialerRetryTimeout = 1, time.Millisecond
@@ -104,33 +101,4 @@ func (o *Options) deployment() (*deployment, error) {
 		d.guide.Username, d.guide.Password, d.guide.DB = sentinelUser, o.SentinelPassword, 0
 	}
 	return d, nil
-}
-
-// secure adds the certificates to a configuration, which is nil if the URL asks for no TLS.
-func (o *Options) secure(config *tls.Config) error {
-	switch {
-	case config == nil && o.CAFile+o.CertFile+o.KeyFile != "":
-		return errors.New("certificates need a rediss:// URL")
-	case (o.CertFile == "") != (o.KeyFile == ""):
-		return errors.New("a client certificate needs both its file and its key's")
-	}
-	if o.CAFile != "" {
-		authorities, err := os.ReadFile(o.CAFile)
-		if err != nil {
-			return err
-		}
-		if config.RootCAs = x509.NewCertPool(); !config.RootCAs.AppendCertsFromPEM(authorities) {
-			return fmt.Errorf("%s holds no PEM certificate", o.CAFile)
-		}
-	}
-	if o.CertFile == "" {
-		return nil
-	}
-	// Read for each connection, so that a renewed one needs no restart.
-	config.GetClientCertificate = func(*tls.CertificateRequestInfo) (*tls.Certificate, error) {
-		pair, err := tls.LoadX509KeyPair(o.CertFile, o.KeyFile)
-		return &pair, err
-	}
-	_, err := config.GetClientCertificate(nil)
-	return err
 }

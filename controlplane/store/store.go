@@ -40,7 +40,7 @@ func Open(ctx context.Context, options Options, log *slog.Logger) (*Store, error
 	}
 	s := &Store{connection: c, log: log}
 	if err := s.vet(ctx); err != nil {
-		return nil, errors.Join(fmt.Errorf("cannot use Redis at %s: %w", c.seeds[0], err), s.Close())
+		return nil, errors.Join(fmt.Errorf("cannot use Redis at %s: %w", c.seeds[0], options.explain(err)), s.Close())
 	}
 	return s, nil
 }

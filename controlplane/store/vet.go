@@ -31,6 +31,8 @@ func (s *Store) vet(ctx context.Context) error {
 
 	stored, err := s.run(ctx, claimFormat, scriptCall{[]string{s.keys.format()}, []any{formatVersion}}).Int()
 	switch {
+	case redis.HasErrorPrefix(err, "unknown command"): // a Sentinel's user may have no INFO to tell by
+		return fmt.Errorf("it runs no scripts; if it is a Sentinel, set --redis-mode sentinel: %w", err)
 	case err != nil:
 		return fmt.Errorf("read the format version: %w", err)
 	case stored != formatVersion:
