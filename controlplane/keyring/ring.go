@@ -45,6 +45,7 @@ type Ring struct {
 // view is the stored keyring as one replica sees it.
 type view struct {
 	raw     []byte
+	written int64
 	keys    []*key
 	macKeys []macKey // its own secrets' first
 }
@@ -82,7 +83,7 @@ func (r *Ring) load(ctx context.Context) (complete bool, err error) {
 	}
 	if !bytes.Equal(raw, r.view.Load().raw) {
 		v, err := r.open(raw)
-		if err != nil || len(r.missingMACKeys(v)) > 0 || len(v.missingAlgorithms()) > 0 {
+		if err != nil || r.isBehind(v) || len(r.missingMACKeys(v)) > 0 || len(v.missingAlgorithms()) > 0 {
 			return false, err
 		}
 		r.adopt(v)
@@ -98,10 +99,10 @@ func (r *Ring) update(ctx context.Context, change func(*view) error) error {
 	var v *view
 	started := time.Now()
 	err := r.store.UpdateKeyring(ctx, func(raw []byte) (_ []byte, err error) {
-		if len(raw) == 0 {
-			raw = r.view.Load().raw // Redis has been emptied, and verifiers still hold these keys
+		if v, err = r.open(raw); err == nil && r.isBehind(v) {
+			v, err = r.open(r.view.Load().raw)
 		}
-		if v, err = r.open(raw); err != nil {
+		if err != nil {
 			return nil, err
 		}
 		if err := r.complete(v); err != nil {
@@ -110,7 +111,7 @@ func (r *Ring) update(ctx context.Context, change func(*view) error) error {
 		if err := change(v); err != nil {
 			return nil, err
 		}
-		v.keys = v.published(time.Now())
+		v.keys, v.written = v.published(time.Now()), max(time.Now().UnixMilli(), v.written+1, r.view.Load().written+1)
 		v.raw, err = r.seal(v)
 		return v.raw, err
 	})
@@ -119,6 +120,12 @@ func (r *Ring) update(ctx context.Context, change func(*view) error) error {
 		r.loaded.Store(&started)
 	}
 	return err
+}
+
+// isBehind reports whether Redis has been emptied, or has gone back. Verifiers still hold
+// the keys that it has lost, and those that it has regained may have leaked.
+func (r *Ring) isBehind(stored *view) bool {
+	return len(stored.raw) == 0 || stored.written != 0 && stored.written < r.view.Load().written
 }
 
 func (r *Ring) complete(v *view) error {
@@ -174,7 +181,7 @@ func (r *Ring) open(raw []byte) (*view, error) {
 	if err := stored.UnmarshalVT(raw); err != nil {
 		return nil, fmt.Errorf("decode the keyring: %w", err)
 	}
-	v := &view{raw: raw}
+	v := &view{raw: raw, written: stored.WrittenUnixMs}
 	for _, sealed := range stored.Keys {
 		k, err := r.unsealKey(sealed)
 		if err != nil {
@@ -205,7 +212,7 @@ func (r *Ring) unsealKey(sealed *record.SealedKey) (*key, error) {
 // seal makes a copy under each secret, so the order in which replicas restart
 // during a rotation does not matter.
 func (r *Ring) seal(v *view) ([]byte, error) {
-	stored := new(record.Keyring)
+	stored := &record.Keyring{WrittenUnixMs: v.written}
 	for _, k := range v.keys {
 		raw, err := k.MarshalVT()
 		if err != nil {

@@ -140,6 +140,26 @@ func TestKeysThatRedisLosesArePutBack(t *testing.T) {
 	assert.Equal(t, published(ring), published(open(t, r, "secret")))
 }
 
+func TestChangesToKeysAreMadeAgainWhenRedisGoesBack(t *testing.T) {
+	t.Parallel()
+	r := storetest.Start(t, "--enable-debug-command", "local")
+	retired := open(t, r, "leaked").view.Load().keys[0].id
+	open(t, r, "secret", "leaked")
+	ring := open(t, r, "secret")
+	r.Must(t, "SAVE")
+	_, err := ring.Delete(t.Context(), retired)
+	require.NoError(t, err)
+	added, err := ring.Add(t.Context(), es256, time.Hour)
+	require.NoError(t, err)
+
+	r.Must(t, "DEBUG", "RELOAD", "NOSAVE")
+	require.NoError(t, ring.Reload(t.Context()))
+	for _, v := range []*view{ring.view.Load(), open(t, r, "secret").view.Load()} {
+		assert.Nil(t, v.find(retired))
+		assert.NotNil(t, v.find(added.ID))
+	}
+}
+
 func TestANewKeyIsPublishedBeforeItSignsAndTheOldOneAfter(t *testing.T) {
 	t.Parallel()
 	r := storetest.Start(t)

@@ -26,9 +26,9 @@ func (s *Settings) Cache() store.Options {
 func redisSettings(name string, o *store.Options) []setting {
 	return []setting{
 		{name + "-mode", "", "single, sentinel or cluster (default single)", redisMode(&o.Mode)},
-		{name + "-ca-file", "", "authorities that sign its certificates (default the system's)", text(&o.CAFile)},
-		{name + "-cert-file", "", "client certificate to show it", text(&o.CertFile)},
-		{name + "-key-file", "", "key of that certificate", text(&o.KeyFile)},
+		{name + "-ca-file", "", "authorities of --" + name + "'s certificates (default the system's)", text(&o.CAFile)},
+		{name + "-cert-file", "", "client certificate for --" + name, text(&o.CertFile)},
+		{name + "-key-file", "", "key of --" + name + "-cert-file", text(&o.KeyFile)},
 		{name: name + "-password", apply: text(&o.Password)},
 		{name: name + "-sentinel-password", apply: text(&o.SentinelPassword)},
 	}

@@ -106,6 +106,32 @@ func TestTheCacheSharesTheStoresPasswordOnlyAlongWithItsURL(t *testing.T) {
 	assert.ErrorContains(t, err, "put it in TOKENGATE_CACHE_REDIS_PASSWORD")
 }
 
+func TestRedisSettingsAreJudgedTogether(t *testing.T) {
+	loaded := mustLoad(t, env{"REDIS_SENTINEL_PASSWORD": "theirs", "CONFIG": file(t, "redis_mode: sentinel\nredis_acks: 0")}, "--redis=redis://a:26379?master_name=m&addr=b:26379")
+	assert.Equal(t, []any{store.Sentinel, 0, "theirs"}, []any{loaded.Store.Mode, *loaded.Store.Acks, loaded.Store.SentinelPassword})
+
+	notPEM := file(t, "text")
+	for args, want := range map[string]string{
+		"--redis-mode=replicated":                             "--redis-mode must be single, sentinel or cluster",
+		"--redis-acks=-1":                                     "--redis-acks must be a number",
+		"--redis-mode=sentinel":                               "?master_name=NAME",
+		"--redis=redis://a?master_name=m":                     "are for sentinel mode",
+		"--redis=redis://a?addr=b:1":                          "addr is for sentinel or cluster mode",
+		"--redis=redis://a?addr=b --redis-mode=cluster":       "each addr must be host:port",
+		"--redis=redis://a/2 --redis-mode=cluster":            "no database but 0",
+		"--redis=redis://a?password=p":                        "unexpected option: password",
+		"--redis-ca-file=" + notPEM:                           "need a rediss:// URL",
+		"--redis=rediss://a --redis-ca-file=" + notPEM:        "holds no PEM certificate",
+		"--redis=rediss://a --redis-ca-file=missing.pem":      "missing.pem: no such file",
+		"--redis=rediss://a --redis-cert-file=" + notPEM:      "needs both",
+		"--cache-redis-mode=cluster":                          "--cache-redis-mode is set, but --cache-redis is not",
+		"--cache-redis=redis://a --cache-redis-mode=sentinel": "--cache-redis is not usable",
+	} {
+		_, err := load(t, nil, strings.Fields(args)...)
+		assert.ErrorContains(t, err, want, args)
+	}
+}
+
 func TestAListKeepsItsOrder(t *testing.T) {
 	variables := env{"SECRET": secret + ", " + oldSecret + ",", "ADMIN_KEY": "", "ADMIN_KEY_FILE": file(t, "new\nold,older\n")}
 	loaded := mustLoad(t, variables)

@@ -633,6 +633,8 @@ func (x *Grant) GetTerms() *Terms {
 type Keyring struct {
 	unknownFields []byte
 	Keys          []*SealedKey `protobuf:"bytes,1,rep,name=keys,proto3" json:"keys,omitempty"`
+	// Rises with each write. Zero if the writer did not know of it.
+	WrittenUnixMs int64 `protobuf:"varint,2,opt,name=written_unix_ms,json=writtenUnixMs,proto3" json:"writtenUnixMs,omitempty"`
 }
 
 func (x *Keyring) Reset() {
@@ -646,6 +648,13 @@ func (x *Keyring) GetKeys() []*SealedKey {
 		return x.Keys
 	}
 	return nil
+}
+
+func (x *Keyring) GetWrittenUnixMs() int64 {
+	if x != nil {
+		return x.WrittenUnixMs
+	}
+	return 0
 }
 
 type SealedKey struct {
@@ -1493,6 +1502,11 @@ func (m *Keyring) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i = protobuf_go_lite.EncodeRawBytes(dAtA, i, m.unknownFields)
 	}
+	if m.WrittenUnixMs != 0 {
+		i = protobuf_go_lite.EncodeVarint(dAtA, i, uint64(m.WrittenUnixMs))
+		i--
+		dAtA[i] = 0x10
+	}
 	if len(m.Keys) > 0 {
 		for iNdEx := len(m.Keys) - 1; iNdEx >= 0; iNdEx-- {
 			size, err := m.Keys[iNdEx].MarshalToSizedBufferVT(dAtA[:i])
@@ -1950,6 +1964,7 @@ func (m *Keyring) SizeVT() (n int) {
 		l = e.SizeVT()
 		n += protobuf_go_lite.SizeMessage(1, l)
 	}
+	n += protobuf_go_lite.SizeVarintNonZero(1, m.WrittenUnixMs)
 	n += len(m.unknownFields)
 	return n
 }
@@ -2933,6 +2948,15 @@ func (m *Keyring) UnmarshalVT(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 2:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field WrittenUnixMs", wireType)
+			}
+			m.WrittenUnixMs = 0
+			m.WrittenUnixMs, iNdEx, err = protobuf_go_lite.DecodeVarintInt64(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protobuf_go_lite.Skip(dAtA[iNdEx:])
@@ -4308,6 +4332,15 @@ func (m *Keyring) UnmarshalVTUnsafe(dAtA []byte) error {
 				return err
 			}
 			iNdEx = postIndex
+		case 2:
+			if wireType != 0 {
+				return fmt.Errorf("proto: wrong wireType = %d for field WrittenUnixMs", wireType)
+			}
+			m.WrittenUnixMs = 0
+			m.WrittenUnixMs, iNdEx, err = protobuf_go_lite.DecodeVarintInt64(dAtA, iNdEx)
+			if err != nil {
+				return err
+			}
 		default:
 			iNdEx = preIndex
 			skippy, err := protobuf_go_lite.Skip(dAtA[iNdEx:])

@@ -1,0 +1,106 @@
+package feed_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/tokengate/tokengate/controlplane/feed"
+	"github.com/tokengate/tokengate/controlplane/store"
+	"github.com/tokengate/tokengate/controlplane/storetest"
+	"github.com/tokengate/tokengate/shared/token"
+)
+
+// reloadable is a Redis that can go back to its last SAVE with no restart, so that only the log shows it.
+func reloadable(t *testing.T) (r *storetest.Redis, s *store.Store, f *feed.Feed, goBack func()) {
+	t.Helper()
+	r = storetest.Start(t, "--enable-debug-command", "local")
+	s = r.Open(t)
+	f = feed.New(s, lease, quiet)
+	require.NoError(t, f.Follow(t.Context()))
+	return r, s, f, func() {
+		require.NoError(t, f.Follow(t.Context()))
+		r.Must(t, "DEBUG", "RELOAD", "NOSAVE")
+		require.NoError(t, f.Follow(t.Context()))
+	}
+}
+
+func statusOf(t *testing.T, s *store.Store, session *store.Session) store.Status {
+	t.Helper()
+	loaded, err := s.Load(t.Context(), []token.SessionID{session.ID})
+	require.NoError(t, err)
+	return loaded[0].Status
+}
+
+func TestARevocationIsRememberedThoughManyEntriesFollowBeforeTheNextRead(t *testing.T) {
+	t.Parallel()
+	r, s, _, goBack := reloadable(t)
+	session := storetest.Login(t, s, "alice")
+	r.Must(t, "SAVE")
+	storetest.LogOut(t, s, "alice")
+	r.Append(t, "alice", store.Issued, 5000)
+	goBack()
+	assert.Equal(t, store.Revoked, statusOf(t, s, session))
+}
+
+func TestASessionThatAReplayEndedIsWrittenBack(t *testing.T) {
+	t.Parallel()
+	r, s, _, goBack := reloadable(t)
+	session := storetest.Login(t, s, "alice")
+	r.Must(t, "SAVE")
+	result, err := s.Rotate(t.Context(), &store.Rotation{Session: session, Presented: token.Digest{1}}, time.Now())
+	require.NoError(t, err)
+	require.Equal(t, store.Replayed, result.Outcome)
+	goBack()
+	assert.Equal(t, store.Revoked, statusOf(t, s, session))
+}
+
+func TestOnlyWhatWasLostIsWrittenBack(t *testing.T) {
+	t.Parallel()
+	r, s, _, goBack := reloadable(t)
+	for range 200 {
+		storetest.LogOut(t, s, "alice")
+	}
+	r.Must(t, "SAVE")
+	storetest.LogOut(t, s, "alice")
+	before := r.Calls(t, "zscan")
+	goBack()
+	assert.Equal(t, 1, r.Calls(t, "zscan")-before, "each subject's revocation walks its index")
+}
+
+func TestADamagedKeyDoesNotHoldUpAWriteBack(t *testing.T) {
+	t.Parallel()
+	r, s, _, goBack := reloadable(t)
+	session := storetest.Login(t, s, "alice")
+	r.Must(t, "SET", storetest.IndexKey("alice"), "junk")
+	r.Must(t, "SAVE")
+	r.Must(t, "DEL", storetest.IndexKey("alice"))
+	storetest.LogOut(t, s, "alice")
+	goBack()
+	assert.Equal(t, store.Revoked, statusOf(t, s, session))
+}
+
+func TestTheMemoryKeepsOnlyTheLatestRevocations(t *testing.T) {
+	t.Parallel()
+	r, s, f, goBack := reloadable(t)
+	first, last := storetest.Login(t, s, "alice"), storetest.Login(t, s, "alice")
+	r.Must(t, "SAVE")
+	revoke := func(id token.SessionID) {
+		_, err := s.RevokeSession(t.Context(), id, time.Now())
+		require.NoError(t, err)
+	}
+	revoke(first.ID)
+	require.NoError(t, f.Follow(t.Context()))
+	r.Must(t, "EVAL", `
+		local entry = redis.call('XREVRANGE', KEYS[1], '+', '-', 'COUNT', 1)[1][2][2]
+		for _ = 1, 16000 do
+			redis.call('XADD', KEYS[1], '1-*', 'e', entry:sub(1, -9) .. 'nobodys.')
+		end
+		return 0`, 1, storetest.LogKey("alice"))
+	revoke(last.ID)
+	goBack()
+	assert.Equal(t, store.Live, statusOf(t, s, first))
+	assert.Equal(t, store.Revoked, statusOf(t, s, last))
+}
