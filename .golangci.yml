@@ -67,6 +67,9 @@ linters:
       # Tests hold made-up secrets, seeded randomness and servers with no timeouts.
       - path: _test\.go
         linters: [gosec, errchkjson]
+      # Faults and traffic follow a seed.
+      - path: ^chaos/
+        text: G404
       # Package net/http needs system calls that Envoy does not offer.
       - path: ^filter/
         linters: [usestdlibvars]

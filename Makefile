@@ -10,7 +10,7 @@ WASM_PACKAGES := ./filter/ ./filter/adapter/... ./shared/... ./cmd/tokengate-fil
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 CHECKS := verify-format verify-vet verify-lint verify-python verify-tidy verify-generated verify-compatible verify-compose
 
-.PHONY: build run test test-all test-upgrade test-providers bench soak fuzz generate verify $(CHECKS)
+.PHONY: build run test test-all test-upgrade test-chaos test-providers bench chaos soak fuzz generate verify $(CHECKS)
 
 build:
 	mkdir -p build
@@ -29,12 +29,17 @@ test: build
 
 test-all: test
 	$(MAKE) test-upgrade
+	$(MAKE) test-chaos
 	$(MAKE) test-providers
 
 test-upgrade: build
 	scripts/install envoy-1.40 envoy-1.36 redis-server
 	scripts/previous-release build
 	go test $(RACE) -count=1 -tags upgrade -run '^TestUpgrade' ./e2e
+
+test-chaos: build
+	scripts/install envoy-1.40 envoy-1.36 redis-server
+	go run ./chaos $(CHAOS_FLAGS)
 
 test-providers: build
 	scripts/install envoy-1.40 envoy-1.36 redis-server keycloak oidc-provider
@@ -43,6 +48,9 @@ test-providers: build
 bench: build
 	scripts/install envoy-1.40 redis-server-7.0 wrk nginx ratelimit
 	go -C bench run . $(BENCH_FLAGS)
+
+chaos:
+	$(MAKE) test-chaos CHAOS_FLAGS='--long $(CHAOS_FLAGS)'
 
 soak: build
 	scripts/install envoy-1.40 envoy-1.36 redis-server-7.0

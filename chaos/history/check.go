@@ -114,18 +114,3 @@ func apply[Call fmt.Stringer](violations []Violation, checks []check[Call], call
 	}
 	return violations
 }
-
-// About returns the calls that bear on a session, one a line, by their start.
-func (h History) About(s *Session) []string {
-	lines := []string{fmt.Sprintf("%s login %v", s.Login, s.Identity)}
-	for _, w := range newFates(h).reaching(s) {
-		lines = append(lines, w.String())
-	}
-	for _, u := range h.Uses {
-		if u.Token.Session == s {
-			lines = append(lines, u.String())
-		}
-	}
-	slices.Sort(lines) // each begins with its start, at a fixed width
-	return lines
-}

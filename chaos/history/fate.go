@@ -67,7 +67,7 @@ func (f *fates) lostFrom(s *Session, writes []*Write) time.Duration {
 	for _, r := range f.rollbacks {
 		lost := func(w *Write) bool { return (w.Kind == Refresh || w.Kind == Change) && r.mayLose(w.Start, w.latest()) }
 		if r.mayLose(s.Login.Start, s.Login.End) || slices.ContainsFunc(writes, lost) {
-			return r.Restart.Start
+			return r.Crash.Start
 		}
 	}
 	return never

@@ -143,9 +143,9 @@ func (u Use) String() string {
 // It excuses the end of a session whose login, refresh or change it lost, and nothing else.
 type Rollback struct {
 	Snapshot time.Duration // what was stored before then is kept
-	Restart  Span
+	Crash    Span
 }
 
 func (r Rollback) mayLose(start, end time.Duration) bool {
-	return end >= r.Snapshot && start <= r.Restart.End
+	return end >= r.Snapshot && start <= r.Crash.End
 }
