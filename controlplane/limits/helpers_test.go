@@ -31,10 +31,7 @@ func start(tb testing.TB) replica {
 
 func startOn(tb testing.TB, r *storetest.Redis, options store.Options) replica {
 	tb.Helper()
-	cache, err := store.OpenCache(options)
-	require.NoError(tb, err)
-	tb.Cleanup(func() { _ = cache.Close() })
-	return replica{limits.New(cache, slog.New(slog.DiscardHandler)), r}
+	return replica{limits.New(storetest.OpenCache(tb, options), slog.New(slog.DiscardHandler)), r}
 }
 
 func bucket(count int64, period time.Duration, burst int64) *wire.Limit {

@@ -53,9 +53,7 @@ func TestANoticeRenewsAnEntryThatItDoesNotRaise(t *testing.T) {
 func TestALookupIsClaimedOnceAndOnlyItsHolderEndsIt(t *testing.T) {
 	t.Parallel()
 	r := storetest.Deploy(t)
-	cache, err := store.OpenCache(r.StoreOptions())
-	require.NoError(t, err)
-	defer cache.Close()
+	cache := storetest.OpenCache(t, r.StoreOptions())
 	read := func() store.LookupState {
 		states, err := cache.ReadLookups(t.Context(), []token.Digest{{1}})
 		require.NoError(t, err)

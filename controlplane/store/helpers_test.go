@@ -176,14 +176,18 @@ func useEveryKey(t *testing.T, s *store.Store, subject string) {
 	require.NoError(t, s.UpdateClient(t.Context(), subject, func(*record.Client) (*record.Client, error) { return &record.Client{Id: subject}, nil }))
 }
 
-// rotate spends a session's refresh token, for an hour's access token and a minute's grace.
-func rotate(t *testing.T, s *store.Store, session *store.Session, now time.Time) store.RotationResult {
-	t.Helper()
+// newRotation spends a session's refresh token, for an hour's access token and a minute's grace.
+func newRotation(session *store.Session, now time.Time) *store.Rotation {
 	session.AccessEnds = now.Add(time.Hour)
 	rotation := &store.Rotation{Session: session, Presented: session.Refresh, AccessEnds: session.AccessEnds, Sealed: []byte(rand.Text()), Grace: time.Minute}
 	rand.Read(rotation.Access[:])
 	rand.Read(rotation.Refresh[:])
-	result, err := s.Rotate(t.Context(), rotation, now)
+	return rotation
+}
+
+func rotate(t *testing.T, s *store.Store, session *store.Session, now time.Time) store.RotationResult {
+	t.Helper()
+	result, err := s.Rotate(t.Context(), newRotation(session, now), now)
 	require.NoError(t, err)
 	return result
 }

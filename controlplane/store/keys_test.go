@@ -39,6 +39,10 @@ func TestEveryKeyIsWellFormedAndLapses(t *testing.T) {
 		require.Regexp(t, `^auth:token:test:[a-z]+:\{[a-z0-9]+\}:[a-z0-9]+$`, key)
 		assert.NotContains(t, key, "quux")
 		kind := strings.Split(key, ":")[3]
+		if kind == "fence" { // which only a Redis with replicas has
+			assert.Positive(t, r.Must(t, "PTTL", key))
+			continue
+		}
 		kinds[kind] = true
 		switch {
 		case kind == "config", kind == "counters":

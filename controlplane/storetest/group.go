@@ -65,9 +65,15 @@ func (r *Redis) keepLogs(tb testing.TB) {
 
 func groupOptions(group *redisgroup.Group) store.Options {
 	access := group.Access
-	return store.Options{
-		URL: access.URL, Namespace: Namespace,
+	options := store.Options{
+		URL: access.URL, Mode: store.Mode(access.Mode), Namespace: Namespace,
+		Password: access.Password, SentinelPassword: access.SentinelPassword,
+		CAFile: access.CAFile, CertFile: access.CertFile, KeyFile: access.KeyFile,
 	}
+	if len(group.Nodes) == 1 && access.Mode != redisgroup.Single {
+		options.Acks = new(0)
+	}
+	return options
 }
 
 // Flush removes all keys.

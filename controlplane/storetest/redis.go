@@ -12,7 +12,6 @@ import (
 	"strconv"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
@@ -43,14 +42,7 @@ func Start(tb testing.TB, args ...string) *Redis {
 // StartCluster runs a Cluster of one node.
 func StartCluster(tb testing.TB) *Redis {
 	tb.Helper()
-	bus, err := stack.FreeAddr()
-	require.NoError(tb, err)
-	r := Start(tb, "--cluster-enabled", "yes", "--cluster-port", strings.TrimPrefix(bus, "127.0.0.1:"))
-	r.Must(tb, "CLUSTER", "ADDSLOTSRANGE", 0, 16383)
-	require.Eventually(tb, func() bool {
-		return strings.Contains(r.ClusterInfo(tb.Context()).Val(), "cluster_state:ok")
-	}, time.Minute, 50*time.Millisecond)
-	return r
+	return StartGroup(tb, redisgroup.Options{Mode: redisgroup.Cluster, Primaries: 1})
 }
 
 // StoreOptions are those of a store on this Redis, in Namespace.
@@ -74,6 +66,15 @@ func Open(tb testing.TB, options store.Options) *store.Store {
 	require.NoError(tb, err)
 	tb.Cleanup(func() { _ = s.Close() })
 	return s
+}
+
+// OpenCache returns a cache that lasts until the test ends.
+func OpenCache(tb testing.TB, options store.Options) *store.Cache {
+	tb.Helper()
+	cache, err := store.OpenCache(options)
+	require.NoError(tb, err)
+	tb.Cleanup(func() { _ = cache.Close() })
+	return cache
 }
 
 // Must runs a command that has to succeed.
@@ -104,7 +105,7 @@ func (r *Redis) KeysLike(tb testing.TB, pattern string) (keys []string) {
 }
 
 // Contents returns, in readable form, what the keys of some kinds hold. With no
-// kind it returns all keys.
+// kind it returns all keys but the fences, which reads write too.
 func (r *Redis) Contents(tb testing.TB, kinds ...string) map[string]any {
 	tb.Helper()
 	if len(kinds) == 0 {
@@ -113,6 +114,9 @@ func (r *Redis) Contents(tb testing.TB, kinds ...string) map[string]any {
 	contents := map[string]any{}
 	for _, kind := range kinds {
 		for _, key := range r.KeysLike(tb, Namespace+":"+kind+":*") {
+			if strings.HasPrefix(key, Namespace+":fence:") {
+				continue
+			}
 			value, err := r.read(tb.Context(), key)
 			require.NoError(tb, err)
 			contents[key] = value

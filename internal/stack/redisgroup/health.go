@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 )
 
@@ -52,14 +51,27 @@ func (g *Group) replicated(ctx context.Context) error {
 			continue
 		}
 		primaries++
-		for i := range g.options.Replicas {
-			if !strings.Contains(info[fmt.Sprint("slave", i)], "state=online") {
-				return fmt.Errorf("%s lacks a replica", node.Name)
-			}
+		if err := node.confirmedBy(ctx, g.options.Replicas); err != nil {
+			return err
 		}
 	}
 	if primaries != g.options.Primaries {
 		return fmt.Errorf("%d nodes act as primaries", primaries)
+	}
+	return nil
+}
+
+// confirmedBy makes a write that changes no key. A replica shows as online up to a
+// second before it is sent any.
+func (n *Node) confirmedBy(ctx context.Context, replicas int) error {
+	pipe := n.Client.Pipeline()
+	pipe.FunctionFlush(ctx)
+	acks := pipe.Do(ctx, "WAIT", replicas, probePause.Milliseconds())
+	if _, err := pipe.Exec(ctx); err != nil {
+		return fmt.Errorf("%s: %w", n.Name, err)
+	}
+	if got, _ := acks.Int(); got < replicas {
+		return fmt.Errorf("%s has %d replicas that confirm its writes", n.Name, got)
 	}
 	return nil
 }

@@ -28,7 +28,7 @@ type Node struct {
 	Addr, BusAddr             string // where it listens; only a Cluster has a bus
 	PublicAddr, PublicBusAddr string // what it announces: the same, or relays
 
-	// Client has all rights, goes past any relay, and neither retries nor follows redirections.
+	// Client has all rights, goes past any relay, and follows no redirection.
 	Client *redis.Client
 
 	id      string // among Sentinels, or in the Cluster
@@ -60,33 +60,33 @@ func (g *Group) newNode(kind string, number int) (n *Node, err error) {
 	} else {
 		n.command.Args = append(n.command.Args, g.options.Args...)
 	}
-	if n.Addr, n.PublicAddr, err = g.newAddr(n); err != nil {
+	if err = g.assign(n, &n.Addr, &n.PublicAddr); err != nil {
 		return nil, err
 	}
 	if g.options.Mode == Cluster {
-		if n.BusAddr, n.PublicBusAddr, err = g.newAddr(n); err != nil {
+		if err = g.assign(n, &n.BusAddr, &n.PublicBusAddr); err != nil {
 			return nil, err
 		}
 	}
 	n.Client = redis.NewClient(&redis.Options{
 		Addr: n.Addr, Password: g.adminPassword, TLSConfig: g.certificates.clientConfig(),
 		Protocol: 2, DisableIdentity: true, ContextTimeoutEnabled: true,
-		MaxRetries: -1, DialerRetries: 1, DialerRetryTimeout: time.Millisecond, ReadTimeout: time.Minute,
+		MaxRetries: 3, MinRetryBackoff: -1, // Sentinels drop the clients of a node that they reconfigure
+		DialerRetries: 1, DialerRetryTimeout: time.Millisecond, ReadTimeout: time.Minute,
 		MaintNotificationsConfig: &maintnotifications.Config{Mode: maintnotifications.ModeDisabled},
 	})
 	return n, nil
 }
 
-func (g *Group) newAddr(n *Node) (addr, public string, err error) {
-	if addr, err = stack.FreeAddr(); err != nil {
-		return "", "", err
+func (g *Group) assign(n *Node, addr, public *string) (err error) {
+	if *addr, err = stack.FreeAddr(); err != nil {
+		return err
 	}
-	n.command.Listens = append(n.command.Listens, addr)
-	if g.options.Relay == nil {
-		return addr, addr, nil
+	n.command.Listens = append(n.command.Listens, *addr)
+	if *public = *addr; g.options.Relay != nil {
+		*public, err = g.options.Relay(n, *addr)
 	}
-	public, err = g.options.Relay(n, addr)
-	return addr, public, err
+	return err
 }
 
 func (n *Node) configFile() string { return filepath.Join(n.Dir, "redis.conf") }
