@@ -1,5 +1,6 @@
 TOKENGATE_CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/tokengate
 FUZZ_TIME ?= 20s
+REDIS_PROGRAMS ?= redis-server-7.0 redis-server-8 valkey-server
 
 TOOLS := $(TOKENGATE_CACHE)/bin
 BUF := PATH="$(TOOLS):$$PATH" "$(TOOLS)/buf"
@@ -10,7 +11,7 @@ WASM_PACKAGES := ./filter/ ./filter/adapter/... ./shared/... ./cmd/tokengate-fil
 RACE = $(if $(filter 1,$(shell go env CGO_ENABLED)),-race)
 CHECKS := verify-format verify-vet verify-lint verify-python verify-tidy verify-generated verify-compatible verify-compose
 
-.PHONY: build run test test-all test-upgrade test-chaos test-providers bench chaos soak fuzz generate verify $(CHECKS)
+.PHONY: build run test test-all test-redis test-upgrade test-chaos test-providers bench chaos soak fuzz generate verify $(CHECKS)
 
 build:
 	mkdir -p build
@@ -28,9 +29,20 @@ test: build
 	go -C bench test $(RACE) -count=1 ./...
 
 test-all: test
+	$(MAKE) test-redis
 	$(MAKE) test-upgrade
 	$(MAKE) test-chaos
 	$(MAKE) test-providers
+
+# The tests that start their own Redis are the same in every mode, so they run in only one.
+test-redis:
+	scripts/install $(REDIS_PROGRAMS)
+	@set -e; for program in $(REDIS_PROGRAMS); do for mode in single sentinel cluster; do \
+		echo "$$program, $$mode"; \
+		[ $$mode = single ] && skip='^$$' || skip='^Test(LoneServer|Fault)_'; \
+		STORETEST_PROGRAM=$$program STORETEST_MODE=$$mode \
+			go test -count=1 -skip "$$skip" ./controlplane/store ./controlplane/limits; \
+	done; done
 
 test-upgrade: build
 	scripts/install envoy-1.40 envoy-1.36 redis-server
