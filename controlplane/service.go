@@ -13,7 +13,6 @@ import (
 	"time"
 
 	"github.com/labstack/echo/v4"
-	"golang.org/x/net/netutil"
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tokengate/tokengate/controlplane/admin"
@@ -79,7 +78,7 @@ func Start(ctx context.Context, config *settings.Settings, log *slog.Logger) (*S
 
 	err = errors.Join(
 		s.listen(ctx, "--listen", config.Listen, public, forStrangers),
-		s.listen(ctx, "--admin-listen", config.AdminListen, private, forProxies),
+		s.listen(ctx, "--admin-listen", config.AdminListen, private, forServices),
 		s.listen(ctx, "--filter-listen", config.FilterListen, filters, forProxies),
 	)
 	if err != nil {
@@ -122,7 +121,7 @@ func (s *Service) routers(config *settings.Settings) (public, private, filters *
 }
 
 type connectionLimits struct {
-	open int // zero for no limit
+	open int64
 	idle time.Duration
 }
 
@@ -130,7 +129,8 @@ var (
 	// forStrangers keeps the public from using up the descriptors that the filter's calls need.
 	forStrangers = connectionLimits{open: 10_000, idle: 2 * time.Minute}
 	// Envoy closes idle connections after an hour, and should be first.
-	forProxies = connectionLimits{idle: 65 * time.Minute}
+	forServices = connectionLimits{open: 10_000, idle: 65 * time.Minute}
+	forProxies  = connectionLimits{open: 50_000, idle: 65 * time.Minute}
 )
 
 func (s *Service) listen(ctx context.Context, flag, address string, handler http.Handler, bounds connectionLimits) error {
@@ -138,22 +138,9 @@ func (s *Service) listen(ctx context.Context, flag, address string, handler http
 	if err != nil {
 		return fmt.Errorf("%s: %w", flag, err)
 	}
-	if bounds.open > 0 {
-		socket = netutil.LimitListener(socket, bounds.open)
-	}
-	protocols := new(http.Protocols)
-	protocols.SetHTTP1(true)
-	protocols.SetUnencryptedHTTP2(true)
-	s.listeners = append(s.listeners, listener{socket, &http.Server{
-		Handler:           handler,
-		Protocols:         protocols,
-		MaxHeaderBytes:    32 << 10,
-		ReadHeaderTimeout: 5 * time.Second,
-		ReadTimeout:       30 * time.Second,
-		WriteTimeout:      time.Minute,
-		IdleTimeout:       bounds.idle,
-		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
-	}})
+	s.listeners = append(s.listeners, listener{
+		httpapi.LimitConnections(socket.(*net.TCPListener), bounds.open, s.log), httpapi.NewServer(handler, bounds.idle, s.log),
+	})
 	return nil
 }
 

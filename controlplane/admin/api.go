@@ -35,12 +35,17 @@ type API struct {
 	Clients     *clients.Registry
 	Logins      *logins.Service
 	Outside     *outside.Service
+
+	// Revocations have their own, so that no crowd of other calls keeps one out.
+	room, revocationsRoom *httpapi.Room
 }
 
 type handler func(context.Context, echo.Context) error
 
 // Register adds the routes.
 func (a *API) Register(e *echo.Echo) {
+	a.room, a.revocationsRoom = httpapi.NewRoom(4096, 32<<20), httpapi.NewRoom(4096, 16<<20)
+
 	e.POST(sessionsPath, a.eitherKey(a.issue))
 	e.GET(sessionsPath, a.eitherKey(a.list))
 	e.PATCH(sessionsPath, a.eitherKey(a.change))
@@ -74,9 +79,15 @@ func (a *API) eitherKey(handle handler) echo.HandlerFunc {
 		if place == 0 {
 			return httpapi.NewProblem(http.StatusUnauthorized, "this call needs TOKENGATE_ADMIN_KEY or TOKENGATE_SESSION_KEY as a bearer key")
 		}
-		ctx, cancel := httpapi.Job(c, kind+strconv.Itoa(place))
-		defer cancel()
-		return handle(ctx, c)
+		room := a.room
+		if c.Path() == revocationsPath {
+			room = a.revocationsRoom
+		}
+		return room.Admit(func(c echo.Context) error {
+			ctx, cancel := httpapi.Job(c, kind+strconv.Itoa(place))
+			defer cancel()
+			return handle(ctx, c)
+		})(c)
 	}
 }
 

@@ -48,6 +48,9 @@ func (a *API) list(ctx context.Context, c echo.Context) error {
 	if err != nil || limit < 1 || limit > maxPageSize {
 		return httpapi.BadField("limit", fmt.Sprintf("must be a whole number from 1 to %d", maxPageSize))
 	}
+	if err := httpapi.Reserve(c, limit*httpapi.ItemSize); err != nil {
+		return err
+	}
 
 	var page sessions.Page
 	switch subject, clientID := query.Get("subject"), query.Get("client_id"); {

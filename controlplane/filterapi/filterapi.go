@@ -2,9 +2,7 @@
 package filterapi
 
 import (
-	"fmt"
 	"net/http"
-	"strconv"
 	"time"
 
 	"github.com/labstack/echo/v4"
@@ -35,13 +33,13 @@ type API struct {
 	Limits    *limits.Service
 }
 
-// Register adds the routes.
+// Register adds the routes. Each has a room of its own, so a crowd of checks costs no worker its lease.
 func (a *API) Register(e *echo.Echo) {
-	e.POST(wire.SyncPath, a.sync, a.requireKey)
-	e.POST(wire.CheckPath, a.check, a.requireKey)
-	e.POST(wire.RecheckPath, a.recheck, a.requireKey)
-	e.POST(wire.DrawPath, a.draw, a.requireKey)
-	e.POST(wire.SnapshotPath, a.snapshot, a.requireKey)
+	e.POST(wire.SyncPath, a.sync, a.requireKey, httpapi.NewRoom(4096, 32<<20).Admit)
+	e.POST(wire.CheckPath, a.check, a.requireKey, httpapi.NewRoom(4096, 64<<20).Admit)
+	e.POST(wire.RecheckPath, a.recheck, a.requireKey, httpapi.NewRoom(4096, 32<<20).Admit)
+	e.POST(wire.DrawPath, a.draw, a.requireKey, httpapi.NewRoom(4096, 32<<20).Admit)
+	e.POST(wire.SnapshotPath, a.snapshot, a.requireKey, httpapi.NewRoom(4096, 0).Admit) // they share one copy
 }
 
 func (a *API) requireKey(next echo.HandlerFunc) echo.HandlerFunc {
@@ -77,32 +75,4 @@ func (a *API) snapshot(c echo.Context) error {
 		return httpapi.NewProblem(http.StatusServiceUnavailable, "the snapshot is being rebuilt")
 	}
 	return send(c, snapshot)
-}
-
-func read(c echo.Context, limit int64, message interface{ UnmarshalVT([]byte) error }) error {
-	body, err := httpapi.ReadBody(c, limit)
-	if err != nil {
-		return err
-	}
-	if err := message.UnmarshalVT(body); err != nil {
-		return httpapi.NewProblem(http.StatusBadRequest, "the body is not this call's protobuf message: "+err.Error())
-	}
-	return nil
-}
-
-func tooMany(field string) error {
-	return httpapi.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf("%q has more than %d items", field, wire.MaxBatch))
-}
-
-func write(c echo.Context, message interface{ MarshalVT() ([]byte, error) }) error {
-	body, err := message.MarshalVT()
-	if err != nil {
-		return fmt.Errorf("encode answer: %w", err)
-	}
-	return send(c, body)
-}
-
-func send(c echo.Context, body []byte) error {
-	c.Response().Header().Set(echo.HeaderContentLength, strconv.Itoa(len(body))) // or all but the shortest go in chunks
-	return c.Blob(http.StatusOK, wire.ContentType, body)
 }

@@ -3,6 +3,7 @@
 package httpapi
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -32,6 +33,7 @@ func New(log *slog.Logger) *echo.Echo {
 }
 
 // ReadBody returns a request's body, or a 413 as soon as it is known to pass limit.
+// The call must be in a Room.
 func ReadBody(c echo.Context, limit int64) ([]byte, error) {
 	r := c.Request()
 	if r.ContentLength > limit {
@@ -41,13 +43,24 @@ func ReadBody(c echo.Context, limit int64) ([]byte, error) {
 		}
 		return nil, tooLarge(limit)
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(c.Response().Writer, r.Body, limit))
+	declared := int(max(r.ContentLength, 0))
+	if err := Reserve(c, declared); err != nil {
+		return nil, err
+	}
+	var source io.Reader = http.MaxBytesReader(c.Response().Writer, r.Body, limit)
+	if r.ContentLength < 0 {
+		source = reserving{c, source}
+	}
+	body := bytes.NewBuffer(make([]byte, 0, declared+bytes.MinRead))
+	_, err := body.ReadFrom(source)
 	if _, over := errors.AsType[*http.MaxBytesError](err); over {
 		return nil, tooLarge(limit)
+	} else if errors.Is(err, ErrOverloaded) {
+		return nil, err
 	} else if err != nil {
 		return nil, NewProblem(http.StatusBadRequest, "the body did not arrive whole")
 	}
-	return body, nil
+	return body.Bytes(), nil
 }
 
 func tooLarge(limit int64) error {

@@ -3,6 +3,7 @@
 package oauth
 
 import (
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/labstack/echo/v4"
 
 	"github.com/tokengate/tokengate/controlplane/clients"
+	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/logins"
 	"github.com/tokengate/tokengate/controlplane/outside"
 	"github.com/tokengate/tokengate/controlplane/sessions"
@@ -44,15 +46,30 @@ func (a *API) Register(e *echo.Echo) {
 	if issuer, err := url.Parse(a.base()); err == nil { // the default, made of --listen, may be no URL
 		prefixes = append(prefixes, issuer.EscapedPath())
 	}
+	room, noticesRoom := within(httpapi.NewRoom(4096, 16<<20)), within(httpapi.NewRoom(4096, 16<<20))
 	for _, prefix := range prefixes {
-		e.GET(prefix+authorizePath, a.authorize)
-		e.POST(prefix+introspectPath, a.introspect)
-		e.POST(prefix+logoutPath, a.backchannelLogout)
-		e.POST(prefix+eventsPath, a.event)
-		forBrowsers(e, http.MethodPost, prefix+tokenPath, a.token)
-		forBrowsers(e, http.MethodPost, prefix+revokePath, a.revoke)
-		forBrowsers(e, http.MethodGet, prefix+jwksPath, a.jwks)
-		forBrowsers(e, http.MethodGet, metadataPath+prefix, a.metadata) // RFC 8414, section 3.1
+		e.GET(prefix+authorizePath, room(a.authorize))
+		e.POST(prefix+introspectPath, room(a.introspect))
+		e.POST(prefix+logoutPath, noticesRoom(a.backchannelLogout))
+		e.POST(prefix+eventsPath, noticesRoom(a.event))
+		forBrowsers(e, http.MethodPost, prefix+tokenPath, room(a.token))
+		forBrowsers(e, http.MethodPost, prefix+revokePath, room(a.revoke))
+		forBrowsers(e, http.MethodGet, prefix+jwksPath, room(a.jwks))
+		forBrowsers(e, http.MethodGet, metadataPath+prefix, room(a.metadata)) // RFC 8414, section 3.1
+	}
+}
+
+// within words a room's refusal as OAuth does.
+func within(room *httpapi.Room) echo.MiddlewareFunc {
+	return func(next echo.HandlerFunc) echo.HandlerFunc {
+		admit := room.Admit(next)
+		return func(c echo.Context) error {
+			err := admit(c)
+			if errors.Is(err, httpapi.ErrOverloaded) {
+				return unavailable(httpapi.ErrOverloaded)
+			}
+			return err
+		}
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"net/http"
 	"net/url"
@@ -18,8 +19,12 @@ import (
 	"github.com/tokengate/tokengate/controlplane/store/record"
 )
 
-// maxBody has room for the longest token.
-const maxBody = 16 << 10
+const (
+	// maxBody has room for the longest token.
+	maxBody = 16 << 10
+	// maxParameters keeps a form from growing twenty times over as it is parsed.
+	maxParameters = 100
+)
 
 // call is a request to an endpoint that clients call directly.
 type call struct {
@@ -73,15 +78,18 @@ func readBody(c echo.Context, wanted string) (string, error) {
 		return "", refuse(invalidRequest, "the body must be "+wanted)
 	}
 	body, err := httpapi.ReadBody(c, maxBody)
-	if problem, ok := errors.AsType[*httpapi.Problem](err); ok {
+	if problem, ok := errors.AsType[*httpapi.Problem](err); ok && problem != httpapi.ErrOverloaded {
 		return "", &Error{Code: invalidRequest, Description: problem.Detail, status: problem.Status}
 	}
-	return strings.TrimSpace(string(body)), nil
+	return strings.TrimSpace(string(body)), err
 }
 
 // parseParameters follows RFC 6749, sections 3.1 and 3.2, which forbid repeats. RFC 8707
 // repeats "resource", which is ignored like any unknown parameter.
 func parseParameters(text string) (url.Values, error) {
+	if strings.Count(text, "&") >= maxParameters {
+		return nil, refuse(invalidRequest, fmt.Sprintf("there are more than %d parameters", maxParameters))
+	}
 	parameters, err := url.ParseQuery(text)
 	if err != nil {
 		return nil, refuse(invalidRequest, "the parameters are not properly percent-encoded")

@@ -53,7 +53,10 @@ func explain(err error, code string) error {
 	case sessions.IsRefusal(err):
 		return refuse(code, err.Error())
 	}
-	problem := httpapi.StoreDown(err)
+	return unavailable(httpapi.StoreDown(err))
+}
+
+func unavailable(problem *httpapi.Problem) *Error {
 	return &Error{Code: temporarilyUnavailable, Description: problem.Detail, status: problem.Status, cause: problem}
 }
 

@@ -38,6 +38,8 @@ func (a *API) event(c echo.Context) error {
 	body, err := readBody(c, eventMediaType)
 	if mistake, ok := errors.AsType[*Error](err); ok {
 		return refuseEvent(c, invalidRequest, mistake.Description)
+	} else if err != nil {
+		return err
 	}
 	err = a.receive(c, outside.Events, body)
 	if refusal, ok := errors.AsType[*provider.Refusal](err); ok {

@@ -4,6 +4,7 @@ import (
 	"hash/maphash"
 	"net/http"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -14,6 +15,8 @@ const (
 	failureEvery = time.Second
 	// failureDelay holds a caller that waits for its answers to a few tries a second.
 	failureDelay = 250 * time.Millisecond
+	// maxDelayed leaves most of the room to callers that know their secrets.
+	maxDelayed = 1024
 	// Client ids share these, so made-up ones take no memory.
 	failureBuckets = 256
 )
@@ -24,6 +27,7 @@ var throttleSeed = maphash.MakeSeed()
 type throttle struct {
 	once    sync.Once
 	buckets [failureBuckets]*rate.Limiter
+	delayed atomic.Int64
 }
 
 // tolerates counts a failure, and reports whether it is within the client's allowance.
@@ -37,7 +41,10 @@ func (t *throttle) tolerates(id string) bool {
 }
 
 // penalty is the slow answer to a failure past the allowance.
-func (*throttle) penalty() error {
-	time.Sleep(failureDelay)
+func (t *throttle) penalty() error {
+	if t.delayed.Add(1) <= maxDelayed {
+		time.Sleep(failureDelay)
+	}
+	t.delayed.Add(-1)
 	return &Error{Code: invalidClient, Description: "too many failed attempts; " + authenticationFailed, status: http.StatusTooManyRequests}
 }

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"sync/atomic"
 
+	"golang.org/x/time/rate"
+
 	"github.com/tokengate/tokengate/controlplane/provider"
 	"github.com/tokengate/tokengate/controlplane/store"
 	"github.com/tokengate/tokengate/shared/token"
@@ -24,6 +26,8 @@ type issuer struct {
 
 	keys  atomic.Pointer[keyView]
 	gates gates
+	// doubtfulNotices rations those that the keys at hand refuse.
+	doubtfulNotices *rate.Limiter
 }
 
 func newIssuer(config provider.Config, log *slog.Logger) *issuer {
@@ -33,6 +37,7 @@ func newIssuer(config provider.Config, log *slog.Logger) *issuer {
 	is.keySetID = is.digest("key set", fmt.Sprintf("%q %q %q", is.Issuers, is.JWKSURL, is.Algorithms))
 	is.answerTerms = is.digest("answers", fmt.Sprintf("%q %q %q %q %q", is.Issuers, is.Audience, is.Claims, is.Introspection.URL, is.Introspection.ClientID))
 	is.keys.Store(noKeys)
+	is.doubtfulNotices = rate.NewLimiter(50, 100)
 	is.gates.init(is.digest("calls", ""), is.RatePerSecond)
 	return is
 }

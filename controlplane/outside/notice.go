@@ -95,8 +95,26 @@ func (s *Service) receiveFor(ctx context.Context, is *issuer, channel Channel, j
 	return lease, err
 }
 
+// screenNotice bounds what forgeries cost, to one core and a few reads of Redis. A plain
+// rate limit would let them crowd out real notices, which a provider may never send again.
+func (s *Service) screenNotice(is *issuer, channel Channel, jwt *provider.JWT) error {
+	s.screening.Lock()
+	defer s.screening.Unlock()
+	switch _, err := channel.verify(is.provider, jwt, is.heldKeys().keys, time.Now()); {
+	case err == nil, is.doubtfulNotices.Allow(): // Redis may have newer keys
+		return nil
+	case errors.Is(err, provider.ErrUnknownKey):
+		return OutageError(reason.Overloaded)
+	default:
+		return err
+	}
+}
+
 // verifyNotice returns nil for a good notice that revokes nothing.
 func (s *Service) verifyNotice(ctx context.Context, is *issuer, channel Channel, jwt *provider.JWT) (notice *provider.Notice, err error) {
+	if err := s.screenNotice(is, channel, jwt); err != nil {
+		return nil, err
+	}
 	var t ticket
 	err = poll(ctx, wire.MaxPending, reason.IssuerDown, func() (bool, error) {
 		set, err := s.readKeySet(ctx, is)

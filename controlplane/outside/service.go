@@ -24,6 +24,8 @@ type Service struct {
 
 	openIssuers []string // every sync carries them
 
+	screening sync.Mutex // of notices
+
 	// Calls to providers outlive the checks that start them.
 	lifetime   context.Context
 	stop       context.CancelFunc

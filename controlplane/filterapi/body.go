@@ -1,0 +1,70 @@
+package filterapi
+
+import (
+	"fmt"
+	"net/http"
+	"strconv"
+
+	protobuf "github.com/aperturerobotics/protobuf-go-lite"
+	"github.com/labstack/echo/v4"
+
+	"github.com/tokengate/tokengate/controlplane/httpapi"
+	"github.com/tokengate/tokengate/shared/wire"
+)
+
+// maxFields allows each item of a batch several, as a later filter may send more than this one.
+const maxFields = 8 * wire.MaxBatch
+
+func read(c echo.Context, limit int64, message interface{ UnmarshalVT([]byte) error }) error {
+	body, err := httpapi.ReadBody(c, limit)
+	if err != nil {
+		return err
+	}
+	// An empty item takes two bytes here and up to a hundred once decoded, so count first.
+	fields, err := countFields(body)
+	if err != nil {
+		return err
+	}
+	if err := httpapi.Reserve(c, fields*httpapi.ItemSize); err != nil {
+		return err
+	}
+	if err := message.UnmarshalVT(body); err != nil {
+		return malformed(err)
+	}
+	return nil
+}
+
+// countFields looks at the top level alone, which is the only one where a request has lists.
+func countFields(body []byte) (fields int, err error) {
+	for at := 0; at < len(body); fields++ {
+		if fields == maxFields {
+			return 0, httpapi.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf("the body has more than %d fields", maxFields))
+		}
+		if at, err = protobuf.SkipWithin(body, at, len(body)); err != nil {
+			return 0, malformed(err)
+		}
+	}
+	return fields, nil
+}
+
+func malformed(err error) error {
+	return httpapi.NewProblem(http.StatusBadRequest, "the body is not this call's protobuf message: "+err.Error())
+}
+
+func tooMany(field string) error {
+	return httpapi.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf("%q has more than %d items", field, wire.MaxBatch))
+}
+
+func write(c echo.Context, message interface{ MarshalVT() ([]byte, error) }) error {
+	body, err := message.MarshalVT()
+	if err != nil {
+		return fmt.Errorf("encode answer: %w", err)
+	}
+	_ = httpapi.Reserve(c, len(body)) // the work is done, so if it does not fit, later calls are refused instead
+	return send(c, body)
+}
+
+func send(c echo.Context, body []byte) error {
+	c.Response().Header().Set(echo.HeaderContentLength, strconv.Itoa(len(body))) // or all but the shortest go in chunks
+	return c.Blob(http.StatusOK, wire.ContentType, body)
+}
