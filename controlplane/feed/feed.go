@@ -60,7 +60,9 @@ func (f *Feed) Follow(ctx context.Context) error {
 }
 
 // FollowEvery is how often Follow must be called to have read a revocation before its revoke returns.
-func (f *Feed) FollowEvery() time.Duration { return min(f.lease/2, time.Second) }
+func (f *Feed) FollowEvery() time.Duration {
+	return min(max(f.lease/2, 20*time.Millisecond), time.Second)
+}
 
 func (f *Feed) refresh(ctx context.Context) (*Recent, error) {
 	era := f.store.Era()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/sync/semaphore"
 )
 
 // connection is the way to one deployment of Redis, and the names of the keys there.
@@ -16,10 +17,14 @@ type connection struct {
 	guard   guard
 
 	reads, writes batcher
+	alone         *semaphore.Weighted // for calls that share no round trip
 }
 
+// maxAlone leaves connections for the batchers and the change log in a burst of revocations.
+const maxAlone = 12
+
 func newConnection(t *topology, keys Namespace, durable bool) *connection {
-	c := &connection{topology: t, keys: keys, durable: durable}
+	c := &connection{topology: t, keys: keys, durable: durable, alone: semaphore.NewWeighted(maxAlone)}
 	c.reads.roundTrip, c.writes.roundTrip = c.send, c.send
 	return c
 }
@@ -45,12 +50,12 @@ var unconnected = func() *redis.Client {
 // read is for commands that are quick and frequent. It leaves the error for a missing key,
 // or one of the wrong type, in that key's reply, so that the rest do not share its fate.
 func (c *connection) read(ctx context.Context, pipe redis.Pipeliner) error {
-	return c.dispatchAll(ctx, &c.reads, ordersOf(pipe), isAnswer)
+	return c.dispatchAll(ctx, c.reads.send, ordersOf(pipe), isAnswer)
 }
 
 // exec is for commands that may take a millisecond, or are rare. It fails if any does.
 func (c *connection) exec(ctx context.Context, pipe redis.Pipeliner) error {
-	return c.dispatchAll(ctx, nil, ordersOf(pipe), succeeded)
+	return c.dispatchAll(ctx, c.sendAlone, ordersOf(pipe), succeeded)
 }
 
 // run is exec for one script.
@@ -81,14 +86,14 @@ func (c *connection) runEach(ctx context.Context, script *redis.Script, calls []
 	for i, call := range calls {
 		replies[i] = script.EvalSha(ctx, pipe, call.keys, call.args...)
 	}
-	if err := c.dispatch(ctx, &c.writes, ordersOf(pipe)); err != nil {
+	if err := c.dispatch(ctx, c.writes.send, ordersOf(pipe)); err != nil {
 		return nil, err
 	}
 	return replies, nil
 }
 
-func (c *connection) dispatchAll(ctx context.Context, shared *batcher, orders []order, acceptable func(error) bool) error {
-	if err := c.dispatch(ctx, shared, orders); err != nil {
+func (c *connection) dispatchAll(ctx context.Context, way sender, orders []order, acceptable func(error) bool) error {
+	if err := c.dispatch(ctx, way, orders); err != nil {
 		return err
 	}
 	for _, o := range orders {

@@ -49,14 +49,17 @@ func ordersOf(pipe redis.Pipeliner) []order {
 	return orders
 }
 
-// dispatch runs commands, after it was called, in a batcher's lanes or else by themselves.
-// Each has its own error, and none may be read if dispatch returns one.
-func (c *connection) dispatch(ctx context.Context, shared *batcher, orders []order) error {
+// sender gets orders onto a round trip, or fails.
+type sender func(context.Context, []order) error
+
+// dispatch runs commands, after it was called. Each has its own error, and none may be
+// read if dispatch returns one.
+func (c *connection) dispatch(ctx context.Context, way sender, orders []order) error {
 	ctx, cancel := context.WithTimeout(ctx, stepTimeout)
 	defer cancel()
 	mayRepeat := c.durable
 	for try := 1; len(orders) > 0; try++ {
-		if err := c.try(ctx, shared, orders); err != nil {
+		if err := c.try(ctx, way, orders); err != nil {
 			return err
 		}
 		var failed bool
@@ -75,20 +78,16 @@ func (c *connection) dispatch(ctx context.Context, shared *batcher, orders []ord
 	return nil
 }
 
-func (c *connection) try(ctx context.Context, shared *batcher, orders []order) error {
+func (c *connection) try(ctx context.Context, way sender, orders []order) error {
 	if _, err := c.known(ctx); err != nil {
 		return err
 	}
 	era, err := c.trustedEra(ctx)
-	switch {
-	case err != nil:
+	if err != nil {
 		return err
-	case shared == nil:
-		c.send(ctx, orders)
-	default:
-		if err := shared.send(ctx, orders); err != nil {
-			return err
-		}
+	}
+	if err := way(ctx, orders); err != nil {
+		return err
 	}
 	if c.durable && c.era.Load() != era {
 		void(orders, errNewEra)
@@ -123,6 +122,15 @@ func (c *connection) unfinished(orders []order, mayRepeat bool) (again []order, 
 
 func (c *connection) addressFor(o *order) string {
 	return cmp.Or(o.redirect, c.layout.Load().owners[o.tag])
+}
+
+func (c *connection) sendAlone(ctx context.Context, orders []order) error {
+	if err := c.alone.Acquire(ctx, 1); err != nil {
+		return err
+	}
+	defer c.alone.Release(1)
+	c.send(ctx, orders)
+	return nil
 }
 
 // send makes one round trip to each node that the orders are for.

@@ -27,7 +27,7 @@ func (t *topology) askGuides(ctx context.Context, before *layout) (*layout, erro
 	}
 	guides, ask := t.keepGuides(addrs), t.askSentinel
 	if t.mode == Cluster {
-		rand.Shuffle(len(addrs), func(i, j int) { addrs[i], addrs[j] = addrs[j], addrs[i] })
+		rand.Shuffle(len(addrs), func(i, j int) { addrs[i], addrs[j] = addrs[j], addrs[i] }) //nolint:gosec // it only spreads the load
 		if ask = askClusterNode; before != nil {
 			addrs = addrs[:min(len(addrs), clusterGuides)]
 		}

@@ -84,7 +84,7 @@ func (s *Store) scanKeys(ctx context.Context, from uint64, pattern string) ([]st
 		shard, from = from%Shards, from/Shards
 	}
 	reply := commands().Scan(ctx, from, string(s.keys)+":"+pattern, scanBatch)
-	if err := s.dispatchAll(ctx, nil, []order{{Cmder: reply, tag: shardTags[shard]}}, succeeded); err != nil {
+	if err := s.dispatchAll(ctx, s.sendAlone, []order{{Cmder: reply, tag: shardTags[shard]}}, succeeded); err != nil {
 		return nil, 0, fmt.Errorf("scan sessions: %w", err)
 	}
 	keys, next := reply.Val()

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/redis/go-redis/v9"
@@ -109,8 +110,9 @@ func (t *topology) survey(ctx context.Context) (*layout, error) {
 	if before != nil {
 		prompt = t.countReplicas(ctx, before)
 	}
-	l, err := before, error(nil)
+	l := before
 	if t.mode != Single {
+		var err error
 		if l, err = t.askGuides(ctx, before); err != nil {
 			return nil, err
 		}
@@ -139,8 +141,9 @@ func (t *topology) countReplicas(ctx context.Context, l *layout) map[*node]int64
 	askAll(ctx, l.primaries(), func(ctx context.Context, addr string) {
 		n := t.node(addr)
 		prompt, err := t.inspect(n, n.InfoMap(ctx, "replication"))
-		// A name that has been pointed at the new primary takes new connections.
-		if errors.Is(err, errNotPrimary) || err == nil && t.mode == Single && n.history.Load() != nil && n.attached.Load() < t.needed(n) {
+		// go-redis would wait a second before it dials again. And a name that has been
+		// pointed at the new primary takes new connections.
+		if errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, errNotPrimary) || err == nil && t.mayBeDeposed(n) {
 			t.drop(addr)
 		} else if err == nil {
 			mu.Lock()
@@ -149,6 +152,11 @@ func (t *topology) countReplicas(ctx context.Context, l *layout) map[*node]int64
 		}
 	})
 	return counts
+}
+
+// mayBeDeposed is for a Single Redis, which has no guide to say so.
+func (t *topology) mayBeDeposed(n *node) bool {
+	return t.mode == Single && n.history.Load() != nil && n.attached.Load() < t.needed(n)
 }
 
 func askAll(ctx context.Context, addrs []string, ask func(ctx context.Context, addr string)) {
