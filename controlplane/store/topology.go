@@ -21,6 +21,8 @@ const (
 	surveyGap = 20 * time.Millisecond
 	// askTimeout is how long a frozen node holds up a survey.
 	askTimeout = 250 * time.Millisecond
+	// dropGrace lets the calls on a node that answers end with their own errors.
+	dropGrace = 2 * (promptWait + neededWait)
 )
 
 // topology knows which primary holds each hash tag. It stands in for go-redis's own
@@ -123,7 +125,7 @@ func (t *topology) survey(ctx context.Context) (*layout, error) {
 		t.moves.Add(1)
 		for _, addr := range before.primaries() {
 			if !slices.Contains(l.primaries(), addr) {
-				t.drop(addr) // which frees the calls that wait for a frozen one
+				t.drop(addr, 0) // which frees the calls that wait for a frozen one
 			}
 		}
 	}
@@ -144,7 +146,7 @@ func (t *topology) countReplicas(ctx context.Context, l *layout) map[*node]int64
 		// go-redis would wait a second before it dials again. And a name that has been
 		// pointed at the new primary takes new connections.
 		if errors.Is(err, syscall.ECONNREFUSED) || errors.Is(err, errNotPrimary) || err == nil && t.mayBeDeposed(n) {
-			t.drop(addr)
+			t.drop(addr, dropGrace)
 		} else if err == nil {
 			mu.Lock()
 			defer mu.Unlock()
@@ -180,12 +182,12 @@ func (t *topology) node(addr string) *node {
 	return t.nodes[addr]
 }
 
-// drop closes a node's connections. The next call to its address makes new ones.
-func (t *topology) drop(addr string) {
+// drop closes a node's connections after a time. The next call to its address makes new ones.
+func (t *topology) drop(addr string, after time.Duration) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if n := t.nodes[addr]; n != nil {
-		_ = n.Close()
+		time.AfterFunc(after, func() { _ = n.Close() })
 		delete(t.nodes, addr)
 	}
 }
