@@ -1,6 +1,9 @@
 package store_test
 
 import (
+	"bufio"
+	"io"
+	"net"
 	"strings"
 	"testing"
 	"time"
@@ -18,18 +21,22 @@ import (
 // what holds Redis, and unlike a time it does not depend on the machine.
 func longestScript(t *testing.T, r *storetest.Redis, job func() error) (longest int) {
 	t.Helper()
-	// The slow log lists a script after the commands that it ran, which have no client address.
-	r.Must(t, "CONFIG", "SET", "slowlog-log-slower-than", 0, "slowlog-max-len", 1_000_000)
-	r.Must(t, "SLOWLOG", "RESET")
-	require.NoError(t, job())
-	entries, err := r.SlowLogGet(t.Context(), -1).Result()
+	monitor, err := new(net.Dialer).DialContext(t.Context(), "tcp", r.Server.Addr)
 	require.NoError(t, err)
-	run := 0
-	for _, entry := range entries {
-		if run++; strings.HasPrefix(entry.ClientAddr, "127.") {
+	defer monitor.Close()
+	_, err = io.WriteString(monitor, "MONITOR\r\n")
+	require.NoError(t, err)
+	lines := bufio.NewScanner(monitor)
+	lines.Buffer(nil, 1<<20)
+	require.True(t, lines.Scan(), lines.Err())
+
+	require.NoError(t, job())
+	r.Must(t, "ECHO", "the end")
+	for run := 0; !strings.HasSuffix(lines.Text(), `"the end"`); longest = max(longest, run) {
+		require.True(t, lines.Scan(), lines.Err())
+		if run++; !strings.Contains(lines.Text(), " lua] ") {
 			run = 0
 		}
-		longest = max(longest, run)
 	}
 	return longest
 }
@@ -72,7 +79,7 @@ func TestLoneServer_NoScriptVisitsAllOfALargeSubjectsSessions(t *testing.T) {
 			s := r.Open(t)
 			logins(t, s, "alice", sessions)
 			longest := longestScript(t, r, func() error { return job(t, s) })
-			assert.Greater(t, longest, inlineSessions, "the slow log shows no script's commands")
+			assert.Greater(t, longest, inlineSessions, "MONITOR shows no script's commands")
 			assert.Less(t, longest, sessions/2)
 		})
 	}

@@ -15,7 +15,7 @@ import (
 	"github.com/tokengate/tokengate/internal/stack/redisgroup"
 )
 
-var program = os.Getenv("STORETEST_PROGRAM")
+func program() string { return os.Getenv("STORETEST_PROGRAM") }
 
 // StartGroup runs a group until the test ends. It has TLS, and the store's users
 // have the least rights that the manual gives: a command that is denied fails the test.
@@ -34,7 +34,7 @@ func StartGroup(tb testing.TB, options redisgroup.Options) *Redis {
 
 func startGroup(tb testing.TB, options redisgroup.Options) *Redis {
 	tb.Helper()
-	options.Program, options.TLS, options.ACL = program, true, LeastRights(tb)
+	options.Program, options.TLS, options.ACL = program(), true, LeastRights(tb)
 	group, err := redisgroup.Start(tb.Context(), options)
 	require.NoError(tb, err)
 

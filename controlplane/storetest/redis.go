@@ -31,7 +31,7 @@ type Redis struct {
 // Start runs a lone server, with further settings, until the test ends.
 func Start(tb testing.TB, args ...string) *Redis {
 	tb.Helper()
-	server, err := stack.StartRedis(tb.Context(), stack.RedisOptions{Program: program, Args: args})
+	server, err := stack.StartRedis(tb.Context(), stack.RedisOptions{Program: program(), Args: args})
 	require.NoError(tb, err)
 	tb.Cleanup(server.Kill)
 	client := redis.NewClient(&redis.Options{Addr: server.Addr})
