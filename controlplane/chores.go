@@ -2,12 +2,14 @@ package controlplane
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"time"
 
 	"github.com/tokengate/tokengate/controlplane/keyring"
 	"github.com/tokengate/tokengate/controlplane/outside"
 	"github.com/tokengate/tokengate/controlplane/snapshot"
+	"github.com/tokengate/tokengate/controlplane/store"
 )
 
 // chore is work that every replica repeats in the background.
@@ -24,15 +26,20 @@ func (s *Service) chores() []chore {
 		{snapshot.TendEvery, s.keeper.Tend, "cannot keep the Bloom snapshot current; filters will check more tokens"},
 		{keyring.ReloadEvery, s.keys.Reload, "cannot reload the keys; those already loaded stay in use"},
 		{outside.TendEvery, s.outside.TendKeys, "cannot keep the keys of outside issuers current"},
+		{time.Second, s.store.VetFormat, "cannot read the format version"},
 		{5 * time.Second, shed, "cannot shed lapsed sessions from long indexes"},
 		{5 * time.Second, s.cache.Ping, "cannot reach the Redis that holds rate limits; draws will fail"},
 	}
 }
 
-// repeat warns once for each run of failures.
-func (c chore) repeat(ctx context.Context, log *slog.Logger) {
+// repeat warns once for each run of failures. It gives up only on data that this
+// release might misread, and so admit a revoked token.
+func (c chore) repeat(ctx context.Context, log *slog.Logger) error {
 	for failing := false; ctx.Err() == nil; {
 		err := c.do(ctx)
+		if errors.Is(err, store.ErrNewerFormat) {
+			return err
+		}
 		if err != nil && !failing && ctx.Err() == nil {
 			log.Warn(c.warning, "error", err)
 		}
@@ -42,4 +49,5 @@ func (c chore) repeat(ctx context.Context, log *slog.Logger) {
 		case <-ctx.Done():
 		}
 	}
+	return nil
 }

@@ -148,10 +148,7 @@ func (s *Service) listen(ctx context.Context, flag, address string, handler http
 func (s *Service) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(ctx)
 	for _, c := range s.chores() {
-		group.Go(func() error {
-			c.repeat(ctx, s.log)
-			return nil
-		})
+		group.Go(func() error { return c.repeat(ctx, s.log) })
 	}
 	for _, l := range s.listeners {
 		group.Go(func() error {

@@ -30,13 +30,31 @@ func (s *Store) vet(ctx context.Context) error {
 	}
 
 	stored, err := s.run(ctx, claimFormat, scriptCall{[]string{s.keys.format()}, []any{formatVersion}}).Int()
-	switch {
-	case redis.HasErrorPrefix(err, "unknown command"): // a Sentinel's user may have no INFO to tell by
+	if redis.HasErrorPrefix(err, "unknown command") { // a Sentinel's user may have no INFO to tell by
 		return fmt.Errorf("it runs no scripts; if it is a Sentinel, set --redis-mode sentinel: %w", err)
+	}
+	return s.judgeFormat(stored, err)
+}
+
+// ErrNewerFormat means that a later release has taken the data over.
+var ErrNewerFormat = errors.New("upgrade tokengate")
+
+// VetFormat returns ErrNewerFormat once that has happened.
+func (s *Store) VetFormat(ctx context.Context) error {
+	pipe := commands()
+	stored := pipe.Get(ctx, s.keys.format())
+	if err := s.read(ctx, pipe); err != nil || stored.Val() == "" {
+		return err
+	}
+	return s.judgeFormat(stored.Int())
+}
+
+func (s *Store) judgeFormat(stored int, err error) error {
+	switch {
 	case err != nil:
 		return fmt.Errorf("read the format version: %w", err)
-	case stored != formatVersion:
-		return fmt.Errorf("namespace %s holds format %d, and this release reads format %d: upgrade tokengate", s.keys, stored, formatVersion)
+	case stored > formatVersion:
+		return fmt.Errorf("namespace %s holds format %d, and this release reads format %d: %w", s.keys, stored, formatVersion, ErrNewerFormat)
 	}
 	return nil
 }
