@@ -29,5 +29,5 @@ func addReadiness(e *echo.Echo, changes *feed.Feed) {
 			return httpapi.StoreDown(err)
 		}
 		return healthy(c)
-	})
+	}, httpapi.NewRoom(4096, 0).Admit)
 }

@@ -28,6 +28,7 @@ type Store struct {
 	settling singleflight.Group
 
 	sweeps              sync.WaitGroup
+	indexSweeps         atomic.Int64 // under way
 	scanning            sync.Mutex
 	scanWanted, closing atomic.Bool
 }

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"math/rand/v2"
 	"strconv"
@@ -18,6 +19,7 @@ import (
 
 const (
 	sweepBatch   = 256
+	maxSweeps    = 4096 // of indexes, at once
 	sweepTimeout = time.Minute
 	sweptLife    = tombstoneLife + 30*time.Second // with the buffer that every key has
 	sweptJitter  = 30 * time.Second
@@ -34,6 +36,10 @@ func (s *Store) sweepLater(ctx context.Context, sweep func(context.Context) erro
 // sweepIndexLater takes an index that a revoke has set aside.
 func (s *Store) sweepIndexLater(ctx context.Context, subject token.SubjectTag, list string) {
 	s.sweepLater(ctx, func(ctx context.Context) error {
+		defer s.indexSweeps.Add(-1)
+		if s.indexSweeps.Add(1) > maxSweeps {
+			return errors.New("too many sweeps are under way")
+		}
 		ctx, cancel := context.WithTimeout(ctx, sweepTimeout)
 		defer cancel()
 		for {
