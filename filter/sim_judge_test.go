@@ -188,7 +188,7 @@ func (p *proxy) judgeCursor(cursor []byte) {
 
 // measureFlood holds the flooded worker's calls to their bounds, once it has a Bloom filter for good.
 func (s *simulation) measureFlood() {
-	const span = trafficEnd - recoveryEnd
+	const span = trafficEnd - bloomRecoveryEnd
 	p := s.floodedProxy()
 	forgeries, syncs := p.forgeries, p.count(filter.Syncs)
 	s.after(span, func() {

@@ -18,8 +18,10 @@ const fleetSize = 200
 const (
 	stormEnd    = 8 * time.Second          // no fault lasts beyond it
 	recoveryEnd = stormEnd + 2*time.Second // from here on, nothing of tokengate's own gets 503
-	trafficEnd  = recoveryEnd + 1500*time.Millisecond
-	runEnd      = trafficEnd + 10*time.Second // longer than any request lasts, and a worker stays busy
+	// A rebuild takes up to 300 ms, and a worker lets up to 2 s pass between fetches.
+	bloomRecoveryEnd = stormEnd + 2600*time.Millisecond
+	trafficEnd       = recoveryEnd + 1500*time.Millisecond
+	runEnd           = trafficEnd + 10*time.Second // longer than any request lasts, and a worker stays busy
 )
 
 const (
@@ -83,7 +85,7 @@ func newSimulation(t *testing.T, seed uint64, workers int) *simulation {
 func (s *simulation) run() {
 	s.rebuildSnapshot()
 	s.after(stormEnd, s.rebuildSnapshot)
-	s.after(recoveryEnd, s.measureFlood)
+	s.after(bloomRecoveryEnd, s.measureFlood)
 	for ms := range s.due {
 		s.now = filter.Instant(time.Duration(ms) * time.Millisecond)
 		if s.before(stormEnd) {

@@ -79,7 +79,7 @@ func (s *simulation) visit(p *proxy, path string, grants ...*grant) {
 			fields = append(fields, "cookie", "sid="+strings.Join(texts, "; sid="))
 		}
 		if s.oneIn(10) {
-			v.streamsSince, fields = s.now, append(fields, "content-type", "application/grpc")
+			v.streamsSince, fields = max(s.now, 1), append(fields, "content-type", "application/grpc")
 		}
 		s.seen["requests"]++
 		if slices.ContainsFunc(grants, func(g *grant) bool { return g.endedAt != 0 }) {

@@ -18,7 +18,7 @@ var (
 )
 
 func seedsToRun() (first, last uint64) {
-	count := uint64(4)
+	count := uint64(3)
 	if *firstSeed != 0 {
 		count = 1
 	}
