@@ -49,6 +49,7 @@ type Service struct {
 	keeper    *snapshot.Keeper
 	outside   *outside.Service
 	listeners []listener
+	departure departure
 }
 
 type listener struct {
@@ -105,8 +106,8 @@ func (s *Service) routers(config *settings.Settings) (public, private, filters *
 	public, private, filters = httpapi.New(s.log), httpapi.New(s.log), httpapi.New(s.log)
 	addLiveness(public)
 	addLiveness(private)
-	addReadiness(private, s.changes)
-	addReadiness(filters, s.changes)
+	addReadiness(private, s.changes, &s.departure)
+	addReadiness(filters, s.changes, &s.departure, s.departure.watch)
 	addMetrics(private, public, filters)
 	(&oauth.API{Sessions: rules, Clients: registry, Logins: challenges, LoginURL: config.LoginURL, Outside: s.outside}).Register(public)
 	(&admin.API{
@@ -144,9 +145,9 @@ func (s *Service) listen(ctx context.Context, flag, address string, handler http
 	return nil
 }
 
-// Run serves until ctx ends, and then lets the calls under way finish.
+// Run serves until ctx ends and proxies have had notice, and then lets the calls under way finish.
 func (s *Service) Run(ctx context.Context) error {
-	group, ctx := errgroup.WithContext(ctx)
+	group, ctx := errgroup.WithContext(s.departure.after(ctx))
 	for _, c := range s.chores() {
 		group.Go(func() error { return c.repeat(ctx, s.log) })
 	}

@@ -33,6 +33,21 @@ func TestShuttingDownLetsAWaitingRevokeFinish(t *testing.T) {
 	assert.NoError(t, <-revoked)
 }
 
+// A proxy that has yet to see the last replica come back has only this one to call.
+func TestAStoppingReplicaFailsItsProbesAndServesOnForAWhile(t *testing.T) {
+	t.Parallel()
+	r := start(t)
+	issued := r.issue(t, `{"subject": "alice"}`)
+	probe := func() int { return r.call(t, r.FilterListen, "GET /readyz", "", "").StatusCode }
+	require.Equal(t, http.StatusOK, probe())
+
+	stopped := make(chan error, 1)
+	go func() { stopped <- r.stop() }()
+	await(t, func() bool { return probe() == http.StatusServiceUnavailable })
+	assert.NotNil(t, r.check(t, issued.AccessToken).Live)
+	assert.NoError(t, <-stopped)
+}
+
 func TestABusyPortIsNamedAndTheOthersAreLetGo(t *testing.T) {
 	t.Parallel()
 	r := configure(t)
