@@ -72,6 +72,7 @@ func (c Control) Build(ctx context.Context, build fleet.Build, dir string) (flee
 		return build, err
 	}
 
+	// As in the Makefile, so that the build cache has all but the one change.
 	var cmd *exec.Cmd
 	if strings.HasPrefix(c.file, "filter/") {
 		build.Module = filepath.Join(dir, "tokengate.wasm")
@@ -79,8 +80,9 @@ func (c Control) Build(ctx context.Context, build fleet.Build, dir string) (flee
 	} else {
 		build.Binary = filepath.Join(dir, "tokengate")
 		cmd = exec.CommandContext(ctx, "go", "build", "-trimpath", "-o", build.Binary, "./cmd/tokengate")
+		cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0")
 	}
-	cmd.Env = append(cmd.Environ(), "CGO_ENABLED=0", fmt.Sprintf("GOFLAGS=%s '-overlay=%s'", os.Getenv("GOFLAGS"), overlayFile))
+	cmd.Env = append(cmd.Environ(), fmt.Sprintf("GOFLAGS=%s '-overlay=%s'", os.Getenv("GOFLAGS"), overlayFile))
 	if log, err := cmd.CombinedOutput(); err != nil {
 		return build, fmt.Errorf("build the control %s: %w\n%s", c.Name, err, log)
 	}

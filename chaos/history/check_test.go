@@ -7,7 +7,9 @@ import (
 	"github.com/stretchr/testify/assert"
 )
 
-func ms(start, end time.Duration) Span { return Span{start * time.Millisecond, end * time.Millisecond} }
+func ms(start, end int) Span {
+	return Span{time.Duration(start) * time.Millisecond, time.Duration(end) * time.Millisecond}
+}
 
 var (
 	alice   = &Session{Identity{"alice", "app", "s1", "first"}, ms(100, 110)}
@@ -19,21 +21,21 @@ var (
 	bySession, bySubject, byClient, everyone = Target{Session: "s1"}, Target{Subject: "alice"}, Target{Client: "app"}, Target{}
 )
 
-func answered(t *Token, at time.Duration, status int) Use {
+func answered(t *Token, at int, status int) Use {
 	return Use{Span: ms(at, at+5), Token: t, Status: status}
 }
 
-func admittedAs(t *Token, at time.Duration, seen Identity) Use {
+func admittedAs(t *Token, at int, seen Identity) Use {
 	return Use{Span: ms(at, at+5), Token: t, Status: 200, Seen: &seen}
 }
 
-func admitted(t *Token, at time.Duration) Use { return admittedAs(t, at, alice.Identity) }
+func admitted(t *Token, at int) Use { return admittedAs(t, at, alice.Identity) }
 
-func withRoles(roles string, at time.Duration) Use {
+func withRoles(roles string, at int) Use {
 	return admittedAs(lasting, at, Identity{"alice", "app", "s1", roles})
 }
 
-func refused(at time.Duration) Use { return answered(lasting, at, 401) }
+func refused(at int) Use { return answered(lasting, at, 401) }
 
 func revoke(target Target, span Span, outcome Outcome) Write {
 	return Write{Span: span, Kind: Revoke, Target: target, Outcome: outcome}
@@ -57,8 +59,8 @@ func retry(span Span, outcome Outcome) Write {
 	return w
 }
 
-func rollbackTo(snapshot time.Duration) Rollback {
-	return Rollback{snapshot * time.Millisecond, ms(1000, 1100)}
+func rollbackTo(snapshot int) Rollback {
+	return Rollback{time.Duration(snapshot) * time.Millisecond, ms(1000, 1100)}
 }
 
 func historyOf(events []any) (h History) {
