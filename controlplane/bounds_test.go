@@ -27,7 +27,6 @@ func TestForgedNoticesCostRedisLittleAndKeepOutNoRealOne(t *testing.T) {
 		for range forgeries {
 			assert.Contains(t, []int{http.StatusBadRequest, http.StatusServiceUnavailable}, f.backchannel(t, forgery).StatusCode)
 		}
-		t.Log(f.redis.Calls(t, "mget")-reads, allowed(started))
 		assert.Less(t, float64(f.redis.Calls(t, "mget")-reads), allowed(started))
 	}
 

@@ -1,6 +1,7 @@
 package controlplane_test
 
 import (
+	"bytes"
 	"encoding/base64"
 	"maps"
 	"net/http"
@@ -12,7 +13,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tokengate/tokengate/controlplane/admin"
 	"github.com/tokengate/tokengate/controlplane/oauth"
+	"github.com/tokengate/tokengate/controlplane/provider"
+	"github.com/tokengate/tokengate/controlplane/provider/providertest"
+	"github.com/tokengate/tokengate/controlplane/store"
+	"github.com/tokengate/tokengate/shared/reason"
 	"github.com/tokengate/tokengate/shared/token"
 	"github.com/tokengate/tokengate/shared/wire"
 )
@@ -64,21 +70,106 @@ func FuzzDrawBodies(f *testing.F) {
 	}
 	r := start(f)
 	f.Fuzz(func(t *testing.T, body string) {
-		a := r.filter(t, wire.DrawPath, body)
-		if a.StatusCode != http.StatusOK {
-			require.Less(t, a.StatusCode, http.StatusInternalServerError)
-			assert.NotEmpty(t, a.problem(t, a.StatusCode).Detail)
+		request, answer := new(wire.DrawRequest), new(wire.DrawResponse)
+		if !r.refusesOrAnswers(t, wire.DrawPath, body, request, answer) {
 			return
 		}
-		request, answer := new(wire.DrawRequest), new(wire.DrawResponse)
-		require.NoError(t, request.UnmarshalVT([]byte(body)))
-		a.message(t, answer)
 		require.Len(t, answer.Results, len(request.Draws))
 		for i, drawn := range answer.Results {
 			require.False(t, drawn.Failed)
 			assert.GreaterOrEqual(t, min(drawn.Granted, drawn.Remaining, drawn.RetryMs, drawn.ResetMs), int64(0))
 			assert.LessOrEqual(t, drawn.Granted, request.Draws[i].Need+request.Draws[i].Ahead)
 			assert.Equal(t, drawn.Remaining == 0, drawn.RetryMs > 0)
+		}
+	})
+}
+
+// refusesOrAnswers requires a 4xx problem, or else a body that decodes and an answer.
+func (r *replica) refusesOrAnswers(t *testing.T, path, body string, request, answer interface{ UnmarshalVT([]byte) error }) (answered bool) {
+	t.Helper()
+	a := r.filter(t, path, body)
+	if a.StatusCode != http.StatusOK {
+		require.Less(t, a.StatusCode, http.StatusInternalServerError, "%s", a.body)
+		assert.NotEmpty(t, a.problem(t, a.StatusCode).Detail)
+		return false
+	}
+	require.NoError(t, request.UnmarshalVT([]byte(body)))
+	a.message(t, answer)
+	return true
+}
+
+// An input's $LIVE stands for the one good token, which differs from run to run.
+func FuzzCheckBodies(f *testing.F) {
+	idp := providertest.New(f)
+	r := configure(f)
+	r.Issuers = []provider.Config{idp.Config("signed"), idp.IntrospectedConfig("opaque")}
+	r.run(f)
+	own, err := r.client().Issue(f.Context(), admin.IssueRequest{Claims: admin.Claims{Subject: "own"}})
+	require.NoError(f, err)
+
+	forged := token.Token{Expiry: 1 << 47}.String()
+	for _, request := range []*wire.CheckRequest{
+		{Tokens: []string{"$LIVE", forged, "", "tga_", "a.b.c"}, Phantom: true},
+		{Tokens: []string{"$LIVE", "opaque", "e30.e30.", providertest.New(f).JWT(claims{"iss": idp.URL})}, Issuers: []string{"signed", "opaque", "absent"}},
+		{Tokens: []string{"opaque", "\xff"}, Issuers: []string{"opaque"}, Pending: [][]byte{{}, bytes.Repeat([]byte{0xff}, 20)}},
+		{Tokens: make([]string, wire.MaxBatch+1)},
+	} {
+		f.Add(encoded(f, request))
+	}
+	f.Fuzz(func(t *testing.T, body string) {
+		if request := new(wire.CheckRequest); request.UnmarshalVT([]byte(body)) == nil && slices.Contains(request.Tokens, "$LIVE") {
+			request.Tokens[slices.Index(request.Tokens, "$LIVE")] = own.AccessToken
+			body = encoded(t, request)
+		}
+		for _, path := range []string{wire.CheckPath, wire.RecheckPath} {
+			request, answer := new(wire.CheckRequest), new(wire.CheckResponse)
+			if !r.refusesOrAnswers(t, path, body, request, answer) {
+				continue
+			}
+			require.Len(t, answer.Results, len(request.Tokens))
+			for i, result := range answer.Results {
+				assert.Equal(t, request.Tokens[i] == own.AccessToken && len(request.Issuers) == 0, result.Live != nil)
+				assert.True(t, result.Live != nil || result.Pending != nil || reason.Named(result.GetRefusal().GetReason()) != reason.None)
+			}
+		}
+	})
+}
+
+func FuzzSyncBodies(f *testing.F) {
+	cursor := new(store.Cursor).Bytes()
+	f.Add("")
+	f.Add(encoded(f, &wire.SyncRequest{Cursor: cursor, BloomCursor: cursor[:9]}))
+	r := start(f)
+	f.Fuzz(func(t *testing.T, body string) {
+		if answer := new(wire.SyncResponse); r.refusesOrAnswers(t, wire.SyncPath, body, new(wire.SyncRequest), answer) {
+			assert.True(t, answer.Restart, "no input can hold a real cursor")
+			assert.False(t, r.sync(t, answer.Cursor, nil).Restart)
+		}
+	})
+}
+
+// An input is laid over a real cursor by exclusive or, so that most of it still matches the log.
+// Whatever comes of it, the revocation that followed must not be passed over.
+func FuzzCursors(f *testing.F) {
+	f.Add([]byte{}, uint8(0), false)
+	f.Add([]byte{1}, uint8(1), true)
+	f.Add([]byte{1}, uint8(2), false)
+	f.Add(bytes.Repeat([]byte{0xff}, 10), uint8(8), false)
+	r := start(f)
+	f.Fuzz(func(t *testing.T, damage []byte, at uint8, ofBloom bool) {
+		sound := r.sync(t, nil, nil).Cursor
+		issued := r.issue(t, `{"subject": "alice"}`)
+		r.revoke(t, `{"session_id": "`+issued.SessionID+`", "wait": false}`)
+		damaged := slices.Clone(sound)
+		for i, b := range damage {
+			damaged[(int(at)+i)%len(damaged)] ^= b
+		}
+		if ofBloom {
+			if delta := r.sync(t, sound, damaged).Bloom; delta != nil {
+				assert.Contains(t, delta.Fingerprints, token.DigestOf(issued.AccessToken).Fingerprint())
+			}
+		} else if answer := r.sync(t, damaged, nil); !answer.Restart {
+			assert.Len(t, answer.Events, 1)
 		}
 	})
 }
