@@ -21,8 +21,9 @@ const clusterGuides = 3
 // askGuides returns the newest of their answers. One that is out of date does no harm
 // but delay: a deposed primary has no replica to confirm its calls.
 func (t *topology) askGuides(ctx context.Context, before *layout) (*layout, error) {
-	addrs := slices.Clone(t.seeds)
+	addrs, timeout := slices.Clone(t.seeds), firstAskTimeout
 	if before != nil {
+		timeout = askTimeout
 		addrs = slices.Compact(slices.Sorted(slices.Values(append(addrs, before.guides...))))
 	}
 	guides, ask := t.keepGuides(addrs), t.askSentinel
@@ -36,7 +37,7 @@ func (t *topology) askGuides(ctx context.Context, before *layout) (*layout, erro
 	var mu sync.Mutex
 	var newest *layout
 	var failures []error
-	askAll(ctx, addrs, func(ctx context.Context, addr string) {
+	askAll(ctx, timeout, addrs, func(ctx context.Context, addr string) {
 		l, err := ask(ctx, guides[addr])
 		mu.Lock()
 		defer mu.Unlock()

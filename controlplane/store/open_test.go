@@ -4,6 +4,7 @@ import (
 	"log/slog"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -101,4 +102,13 @@ func TestFault_OpenRefusesAPrimaryWithNoReplicaUnlessToldNotToWait(t *testing.T)
 		assertRefused(t, r.StoreOptions(), mistake{"default acks", "0 of the 1 that --redis-acks", func(o *store.Options) { o.Acks = nil }})
 		storetest.Login(t, openWithAcks(t, r, 0), "alice")
 	})
+}
+
+func TestFault_OpenWaitsForANodeThatIsSlowToGreetIt(t *testing.T) {
+	t.Parallel()
+	r := storetest.StartCluster(t)
+	node := r.Group.Nodes[0]
+	require.NoError(t, node.Freeze())
+	time.AfterFunc(300*time.Millisecond, func() { _ = node.Thaw() })
+	storetest.Login(t, r.Open(t), "alice")
 }

@@ -21,6 +21,8 @@ const (
 	surveyGap = 20 * time.Millisecond
 	// askTimeout is how long a frozen node holds up a survey.
 	askTimeout = 250 * time.Millisecond
+	// firstAskTimeout also covers the handshakes, since a start depends on it.
+	firstAskTimeout = 4 * askTimeout
 	// dropGrace lets the calls on a node that answers end with their own errors.
 	dropGrace = 2 * (promptWait + neededWait)
 )
@@ -140,7 +142,7 @@ func (t *topology) survey(ctx context.Context) (*layout, error) {
 func (t *topology) countReplicas(ctx context.Context, l *layout) map[*node]int64 {
 	var mu sync.Mutex
 	counts := map[*node]int64{}
-	askAll(ctx, l.primaries(), func(ctx context.Context, addr string) {
+	askAll(ctx, askTimeout, l.primaries(), func(ctx context.Context, addr string) {
 		n := t.node(addr)
 		prompt, err := t.inspect(n, n.InfoMap(ctx, "replication"))
 		// go-redis would wait a second before it dials again. And a name that has been
@@ -161,8 +163,8 @@ func (t *topology) mayBeDeposed(n *node) bool {
 	return t.mode == Single && n.history.Load() != nil && n.attached.Load() < t.needed(n)
 }
 
-func askAll(ctx context.Context, addrs []string, ask func(ctx context.Context, addr string)) {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+func askAll(ctx context.Context, timeout time.Duration, addrs []string, ask func(ctx context.Context, addr string)) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	var asking sync.WaitGroup
 	for _, addr := range addrs {
