@@ -31,7 +31,9 @@ func start(tb testing.TB) replica {
 
 func startOn(tb testing.TB, r *storetest.Redis, options store.Options) replica {
 	tb.Helper()
-	return replica{limits.New(storetest.OpenCache(tb, options), slog.New(slog.DiscardHandler)), r}
+	cache := storetest.OpenCache(tb, options)
+	require.Eventually(tb, func() bool { return cache.Ping(tb.Context()) == nil }, time.Minute, 10*time.Millisecond)
+	return replica{limits.New(cache, slog.New(slog.DiscardHandler)), r}
 }
 
 func bucket(count int64, period time.Duration, burst int64) *wire.Limit {

@@ -62,12 +62,14 @@ func TestScansOfSessionsPassOverLimits(t *testing.T) {
 	r := start(t)
 	r.drawAll(t, everyKind())
 	s := r.redis.Open(t)
-	sessions, next, err := s.Scan(t.Context(), 0)
-	require.NoError(t, err)
-	require.Zero(t, next)
-	extras, _, err := s.ScanExtras(t.Context(), 0)
-	require.NoError(t, err)
-	assert.Zero(t, len(sessions)+len(extras))
+	for from, first := uint64(0), true; first || from != 0; first = false {
+		sessions, next, err := s.Scan(t.Context(), from)
+		require.NoError(t, err)
+		extras, _, err := s.ScanExtras(t.Context(), from)
+		require.NoError(t, err)
+		assert.Zero(t, len(sessions)+len(extras))
+		from = next
+	}
 }
 
 func TestADrawSurvivesAFlushedScriptCache(t *testing.T) {

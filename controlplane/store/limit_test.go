@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"fmt"
 	"sync"
 	"sync/atomic"
 	"testing"
@@ -24,24 +25,27 @@ func TestTheLimitIsExactUnderConcurrency(t *testing.T) {
 	t.Parallel()
 	const racers = 200
 	for _, conditions := range []store.Conditions{{MaxSessions: 1}, {MaxSessions: 30}, {MaxSessions: 3, RefuseAtLimit: true}, {MaxSessions: 30, RefuseAtLimit: true}} {
-		r := storetest.Deploy(t)
-		replicas := []*store.Store{r.Open(t), r.Open(t)}
-		var group sync.WaitGroup
-		var created, kicked atomic.Int64
-		for i := range racers {
-			group.Go(func() {
-				creation, err := replicas[i%2].Create(t.Context(), storetest.NewSession("alice", time.Now().Add(time.Hour)), conditions, time.Now())
-				if kicked.Add(int64(len(creation.Kicked))); err == nil {
-					created.Add(1)
-				} else if assert.ErrorIs(t, err, store.ErrAtLimit) {
-					assert.True(t, conditions.RefuseAtLimit)
-				}
-			})
-		}
-		group.Wait()
-		assert.Equal(t, conditions.MaxSessions, created.Load()-kicked.Load())
-		assert.Len(t, scanLive(t, replicas[0], time.Now()), int(conditions.MaxSessions))
-		assert.Len(t, list(t, replicas[0], "alice", 100, time.Now()), int(conditions.MaxSessions))
+		t.Run(fmt.Sprintf("%d, refusing %t", conditions.MaxSessions, conditions.RefuseAtLimit), func(t *testing.T) {
+			t.Parallel()
+			r := storetest.Deploy(t)
+			replicas := []*store.Store{r.Open(t), r.Open(t)}
+			var group sync.WaitGroup
+			var created, kicked atomic.Int64
+			for i := range racers {
+				group.Go(func() {
+					creation, err := replicas[i%2].Create(t.Context(), storetest.NewSession("alice", time.Now().Add(time.Hour)), conditions, time.Now())
+					if kicked.Add(int64(len(creation.Kicked))); err == nil {
+						created.Add(1)
+					} else if assert.ErrorIs(t, err, store.ErrAtLimit) {
+						assert.True(t, conditions.RefuseAtLimit)
+					}
+				})
+			}
+			group.Wait()
+			assert.Equal(t, conditions.MaxSessions, created.Load()-kicked.Load())
+			assert.Len(t, scanLive(t, replicas[0], time.Now()), int(conditions.MaxSessions))
+			assert.Len(t, list(t, replicas[0], "alice", 100, time.Now()), int(conditions.MaxSessions))
+		})
 	}
 }
 
