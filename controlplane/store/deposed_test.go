@@ -76,6 +76,7 @@ func TestFault_TheStoreLeavesADemotedPrimaryForWhatItsAddressNowNames(t *testing
 	old, successor := r.Group.Nodes[0], r.Group.Nodes[1]
 	name, options := storetest.NewRelay(t, old.Addr), r.StoreOptions()
 	options.URL = strings.Replace(options.URL, old.Addr, name.Addr, 1)
+	options.Acks = new(1) // by default it would trust a primary whose replica has left
 	s := storetest.Open(t, options)
 	session := storetest.Login(t, s, "alice")
 

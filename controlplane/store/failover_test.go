@@ -126,12 +126,31 @@ func TestFault_OneSentinelIsEnoughToFindThePrimaryAndNoneToKeepIt(t *testing.T) 
 	traffic.finish(t)
 }
 
+func openAtFirstSentinel(t *testing.T, r *storetest.Redis) *store.Store {
+	t.Helper()
+	options := r.StoreOptions()
+	options.URL = regexp.MustCompile(`addr=[^&]*&`).ReplaceAllString(options.URL, "")
+	return storetest.Open(t, options)
+}
+
+// Only the Sentinel that leads a failover knows that it has begun.
+func TestFault_SentinelsThatTheURLLeavesOutAreAllAsked(t *testing.T) {
+	t.Parallel()
+	r := storetest.StartGroup(t, redisgroup.Options{Mode: redisgroup.Sentinel, Replicas: 1})
+	openAtFirstSentinel(t, r)
+	r.Group.Sentinels[0].Kill()
+	for range 4 {
+		time.Sleep(500 * time.Millisecond) // a survey
+		for _, sentinel := range r.Group.Sentinels[1:] {
+			require.Contains(t, sentinel.Client.ClientList(t.Context()).Val(), "user="+redisgroup.SentinelUser)
+		}
+	}
+}
+
 func TestFault_AFailoverIsFollowedThoughTheURLsOnlySentinelIsFrozen(t *testing.T) {
 	t.Parallel()
 	r := storetest.StartGroup(t, redisgroup.Options{Mode: redisgroup.Sentinel, Replicas: 2, DownAfter: quickToFail})
-	options := r.StoreOptions()
-	options.URL = regexp.MustCompile(`addr=[^&]*&`).ReplaceAllString(options.URL, "")
-	traffic, primary := startTraffic(t, storetest.Open(t, options)), r.PrimaryOf(t, "alice")
+	traffic, primary := startTraffic(t, openAtFirstSentinel(t, r)), r.PrimaryOf(t, "alice")
 
 	require.NoError(t, r.Group.Sentinels[0].Freeze())
 	primary.Kill()
