@@ -83,6 +83,8 @@ func (f *Feed) mend(ctx context.Context, shard int) error {
 		case len(run) > 0 && f.memory.advance(shard, run):
 			if run.Last().Number >= f.recent[shard].Last().Number {
 				return nil
+			} else if len(run) < pageSize {
+				return errChangedAgain
 			}
 		case len(run) > 0 && run[0].Number > f.memory.at[shard].Number && f.store.Era() == f.memory.era:
 			// The same server has trimmed it, so nothing is lost but what this replica never read.
@@ -96,7 +98,7 @@ func (f *Feed) mend(ctx context.Context, shard int) error {
 	}
 }
 
-var errChangedAgain = errors.New("the primary changed again while revocations were being written back")
+var errChangedAgain = errors.New("the change log changed again while it was being checked")
 
 func (f *Feed) writeBack(ctx context.Context, shard int) error {
 	era, remembered := f.store.Era(), f.memory.shards[shard].entries

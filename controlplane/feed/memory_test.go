@@ -60,14 +60,19 @@ func TestASessionThatAReplayEndedIsWrittenBack(t *testing.T) {
 func TestOnlyWhatWasLostIsWrittenBack(t *testing.T) {
 	t.Parallel()
 	r, s, _, goBack := reloadable(t)
-	for range 200 {
-		storetest.LogOut(t, s, "alice")
+	logOutSparing := func(serial byte) {
+		_, err := s.RevokeSubject(t.Context(), token.TagOf("alice"), &token.Serial{serial}, time.Now())
+		require.NoError(t, err)
+	}
+	for serial := range byte(200) {
+		logOutSparing(serial)
 	}
 	r.Must(t, "SAVE")
-	storetest.LogOut(t, s, "alice")
+	logOutSparing(200)
+	logOutSparing(200)
 	before := r.Calls(t, "zscan")
 	goBack()
-	assert.Equal(t, 1, r.Calls(t, "zscan")-before, "each subject's revocation walks its index")
+	assert.Equal(t, 1, r.Calls(t, "zscan")-before, "the two that were lost share one walk")
 }
 
 func TestADamagedKeyDoesNotHoldUpAWriteBack(t *testing.T) {
@@ -103,4 +108,24 @@ func TestTheMemoryKeepsOnlyTheLatestRevocations(t *testing.T) {
 	goBack()
 	assert.Equal(t, store.Live, statusOf(t, s, first))
 	assert.Equal(t, store.Revoked, statusOf(t, s, last))
+}
+
+func TestALogThatGoesBackWhileItIsCaughtUpWithFailsOneReadOnly(t *testing.T) {
+	t.Parallel()
+	r := storetest.Start(t, "--enable-debug-command", "local")
+	s, relay := r.OpenRelayed(t)
+	f := feed.New(s, lease, quiet)
+	require.NoError(t, f.Follow(t.Context()))
+	r.Append(t, "alice", store.Issued, 1500)
+	r.Must(t, "SAVE")
+	r.Append(t, "alice", store.Issued, 3000)
+
+	held, release := relay.Hold(t, "xrange")
+	done := make(chan error)
+	go func() { done <- f.Follow(t.Context()) }()
+	<-held
+	r.Must(t, "DEBUG", "RELOAD", "NOSAVE")
+	release()
+	require.ErrorContains(t, <-done, "changed again")
+	assert.NoError(t, f.Follow(t.Context()))
 }

@@ -45,7 +45,7 @@ type Ring struct {
 // view is the stored keyring as one replica sees it.
 type view struct {
 	raw     []byte
-	written int64
+	changed int64
 	keys    []*key
 	macKeys []macKey // its own secrets' first
 }
@@ -81,9 +81,12 @@ func (r *Ring) load(ctx context.Context) (complete bool, err error) {
 	if err != nil {
 		return false, err
 	}
+	if r.isBehind(raw) {
+		return false, nil
+	}
 	if !bytes.Equal(raw, r.view.Load().raw) {
 		v, err := r.open(raw)
-		if err != nil || r.isBehind(v) || len(r.missingMACKeys(v)) > 0 || len(v.missingAlgorithms()) > 0 {
+		if err != nil || len(r.missingMACKeys(v)) > 0 || len(v.missingAlgorithms()) > 0 {
 			return false, err
 		}
 		r.adopt(v)
@@ -99,19 +102,24 @@ func (r *Ring) update(ctx context.Context, change func(*view) error) error {
 	var v *view
 	started := time.Now()
 	err := r.store.UpdateKeyring(ctx, func(raw []byte) (_ []byte, err error) {
-		if v, err = r.open(raw); err == nil && r.isBehind(v) {
-			v, err = r.open(r.view.Load().raw)
+		if r.isBehind(raw) {
+			raw = r.view.Load().raw
 		}
-		if err != nil {
+		if v, err = r.open(raw); err != nil {
 			return nil, err
 		}
+		before := slices.Clone(v.keys)
 		if err := r.complete(v); err != nil {
 			return nil, err
 		}
 		if err := change(v); err != nil {
 			return nil, err
 		}
-		v.keys, v.written = v.published(time.Now()), max(time.Now().UnixMilli(), v.written+1, r.view.Load().written+1)
+		// A replica that starts only seals them again, and must not make old keys look new.
+		if v.changed == 0 || !slices.Equal(before, v.keys) {
+			v.changed = max(time.Now().UnixMilli(), v.changed+1, r.view.Load().changed+1)
+		}
+		v.keys = v.published(time.Now())
 		v.raw, err = r.seal(v)
 		return v.raw, err
 	})
@@ -124,8 +132,10 @@ func (r *Ring) update(ctx context.Context, change func(*view) error) error {
 
 // isBehind reports whether Redis has been emptied, or has gone back. Verifiers still hold
 // the keys that it has lost, and those that it has regained may have leaked.
-func (r *Ring) isBehind(stored *view) bool {
-	return len(stored.raw) == 0 || stored.written != 0 && stored.written < r.view.Load().written
+func (r *Ring) isBehind(raw []byte) bool {
+	stored := new(record.Keyring)
+	_ = stored.UnmarshalVT(raw) // open reports that
+	return len(raw) == 0 || stored.ChangedUnixMs != 0 && stored.ChangedUnixMs < r.view.Load().changed
 }
 
 func (r *Ring) complete(v *view) error {
@@ -181,7 +191,7 @@ func (r *Ring) open(raw []byte) (*view, error) {
 	if err := stored.UnmarshalVT(raw); err != nil {
 		return nil, fmt.Errorf("decode the keyring: %w", err)
 	}
-	v := &view{raw: raw, written: stored.WrittenUnixMs}
+	v := &view{raw: raw, changed: stored.ChangedUnixMs}
 	for _, sealed := range stored.Keys {
 		k, err := r.unsealKey(sealed)
 		if err != nil {
@@ -212,7 +222,7 @@ func (r *Ring) unsealKey(sealed *record.SealedKey) (*key, error) {
 // seal makes a copy under each secret, so the order in which replicas restart
 // during a rotation does not matter.
 func (r *Ring) seal(v *view) ([]byte, error) {
-	stored := &record.Keyring{WrittenUnixMs: v.written}
+	stored := &record.Keyring{ChangedUnixMs: v.changed}
 	for _, k := range v.keys {
 		raw, err := k.MarshalVT()
 		if err != nil {

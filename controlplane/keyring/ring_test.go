@@ -153,11 +153,25 @@ func TestChangesToKeysAreMadeAgainWhenRedisGoesBack(t *testing.T) {
 	require.NoError(t, err)
 
 	r.Must(t, "DEBUG", "RELOAD", "NOSAVE")
+	open(t, r, "secret") // a replica that knows no better
 	require.NoError(t, ring.Reload(t.Context()))
 	for _, v := range []*view{ring.view.Load(), open(t, r, "secret").view.Load()} {
 		assert.Nil(t, v.find(retired))
 		assert.NotNil(t, v.find(added.ID))
 	}
+}
+
+func TestARotationIsMadeAgainWhenRedisGoesBack(t *testing.T) {
+	t.Parallel()
+	r := storetest.Start(t, "--enable-debug-command", "local")
+	open(t, r, "old")
+	r.Must(t, "SAVE")
+	open(t, r, "new", "old")
+	ring := open(t, r, "new")
+
+	r.Must(t, "DEBUG", "RELOAD", "NOSAVE")
+	require.NoError(t, ring.Reload(t.Context()))
+	assert.Equal(t, published(ring), published(open(t, r, "new")))
 }
 
 func TestANewKeyIsPublishedBeforeItSignsAndTheOldOneAfter(t *testing.T) {

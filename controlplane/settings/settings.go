@@ -14,6 +14,7 @@ import (
 
 	"github.com/tokengate/tokengate/controlplane/provider"
 	"github.com/tokengate/tokengate/controlplane/store"
+	"github.com/tokengate/tokengate/shared/wire"
 )
 
 // The defaults that other commands share.
@@ -26,7 +27,7 @@ const (
 
 const (
 	minLease        = 10 * time.Millisecond
-	maxLease        = 10 * time.Second
+	maxLease        = wire.MaxLease
 	minSecretLength = 32
 )
 

@@ -102,7 +102,8 @@ func (b *batcher) drain(ctx context.Context, calls []*batchCall) {
 		var deadline time.Time
 		orders = orders[:0]
 		for _, call := range calls {
-			if orders = append(orders, call.orders...); call.deadline.After(deadline) {
+			orders = append(orders, call.orders...)
+			if call.deadline.After(deadline) {
 				deadline = call.deadline
 			}
 		}

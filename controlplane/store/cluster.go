@@ -15,6 +15,8 @@ const (
 	clusterSlots = 16384
 	// spareTries gives up on a primary that holds only a handful of slots.
 	spareTries = 4096
+	// sparesEach outnumbers the slots that are moved at one time.
+	sparesEach = 3
 )
 
 func askClusterNode(ctx context.Context, guide *redis.Client) (*layout, error) {
@@ -23,7 +25,7 @@ func askClusterNode(ctx context.Context, guide *redis.Client) (*layout, error) {
 	if _, err := pipe.Exec(ctx); err != nil {
 		return nil, err
 	}
-	l := &layout{owners: map[string]string{}, spares: map[string]string{}}
+	l := &layout{owners: map[string]string{}, spares: map[string][]string{}}
 	for line := range strings.Lines(info.Val()) {
 		if epoch, found := strings.CutPrefix(line, "cluster_current_epoch:"); found {
 			l.epoch, _ = strconv.ParseInt(strings.TrimSpace(epoch), 10, 64)
@@ -38,7 +40,7 @@ func askClusterNode(ctx context.Context, guide *redis.Client) (*layout, error) {
 
 	ownerOf := func(tag string) string {
 		slot := slotOf(tag)
-		if i := slices.IndexFunc(ranges.Val(), func(r redis.ClusterSlot) bool { return r.Start <= slot && slot <= r.End }); i >= 0 {
+		if i := slices.IndexFunc(ranges.Val(), func(r redis.ClusterSlot) bool { return r.Start <= slot && slot <= r.End }); i >= 0 && len(ranges.Val()[i].Nodes) > 0 {
 			return ranges.Val()[i].Nodes[0].Addr
 		}
 		return ""
@@ -49,23 +51,26 @@ func askClusterNode(ctx context.Context, guide *redis.Client) (*layout, error) {
 		}
 	}
 	primaries := l.primaries()
-	for i := 0; i < spareTries && len(l.spares) < len(primaries); i++ {
+	for i, wanted := 0, sparesEach*len(primaries); i < spareTries && wanted > 0; i++ {
 		tag := strconv.Itoa(i)
 		holdsData := slices.ContainsFunc(allTags, func(ours string) bool { return slotOf(ours) == slotOf(tag) })
-		if owner := ownerOf(tag); l.spares[owner] == "" && !holdsData && slices.Contains(primaries, owner) {
-			l.spares[owner] = tag
+		if owner := ownerOf(tag); len(l.spares[owner]) < sparesEach && !holdsData && slices.Contains(primaries, owner) {
+			l.spares[owner] = append(l.spares[owner], tag)
+			wanted--
 		}
 	}
 	return l, nil
 }
 
-// reachedFrom completes an address with no host, which stands for that of the node that gave it.
+// reachedFrom makes an address that a node gave fit to dial. No host stands for the
+// giver's own, and an IPv6 one may come without brackets.
 func reachedFrom(giver, addr string) string {
-	if port, hostless := strings.CutPrefix(addr, ":"); hostless {
-		host, _, _ := net.SplitHostPort(giver)
-		return net.JoinHostPort(host, port)
+	colon := strings.LastIndexByte(addr, ':')
+	host, port := strings.Trim(addr[:max(colon, 0)], "[]"), addr[colon+1:]
+	if host == "" {
+		host, _, _ = net.SplitHostPort(giver)
 	}
-	return addr
+	return net.JoinHostPort(host, port)
 }
 
 // slotOf is the Cluster specification's CRC-16, which go-redis keeps private.

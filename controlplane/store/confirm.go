@@ -41,6 +41,7 @@ func (t *topology) needed(n *node) int64 {
 // confirmation is the end of one round trip.
 type confirmation struct {
 	wanted   int64
+	spare    uint64
 	commands []redis.Cmder // the last is a WAIT
 }
 
@@ -54,11 +55,11 @@ func (c *connection) askToConfirm(ctx context.Context, pipe redis.Pipeliner, n *
 		return nil
 	}
 	// A slot that is being moved takes no new key, so the fence keeps away from the data.
-	tag, spare := c.layout.Load().spares[n.addr]
-	if !spare {
-		if tag = first.tag; first.asking {
-			pipe.Do(ctx, "asking")
-		}
+	tag, spare := first.tag, n.spare.Load()
+	if spares := c.layout.Load().spares[n.addr]; len(spares) > 0 {
+		tag = spares[spare%uint64(len(spares))]
+	} else if first.asking {
+		pipe.Do(ctx, "asking")
 	}
 	from, wanted := pipe.Len(), max(needed, n.prompt.Load())
 	pipe.Eval(ctx, fenceScript, []string{c.keys.fence(tag)})
@@ -66,21 +67,24 @@ func (c *connection) askToConfirm(ctx context.Context, pipe redis.Pipeliner, n *
 		pipe.Do(ctx, "wait", wanted, promptWait.Milliseconds())
 	}
 	pipe.Do(ctx, "wait", needed, neededWait.Milliseconds())
-	return &confirmation{wanted, pipe.Cmds()[from:]}
+	return &confirmation{wanted, spare, pipe.Cmds()[from:]}
 }
 
 func (c *connection) confirmed(ctx context.Context, n *node, asked *confirmation) error {
 	for _, command := range asked.commands {
 		if err := command.Err(); isRedirect(err) {
-			_, _ = c.surveys.Do(ctx)
+			n.spare.CompareAndSwap(asked.spare, asked.spare+1)
 			return errMoving
 		} else if err != nil {
 			return fmt.Errorf("confirm the call: %w", err)
 		}
 	}
 	got, _ := asked.commands[len(asked.commands)-1].(*redis.Cmd).Int64()
-	if got >= asked.wanted {
+	if got >= asked.wanted && !c.layout.Load().failingOver {
 		return nil
+	}
+	if got < c.needed(n) {
+		n.unconfirmed.Store(true)
 	}
 
 	// A replica has gone missing. Fewer will do, unless it has left to take over.
@@ -88,9 +92,9 @@ func (c *connection) confirmed(ctx context.Context, n *node, asked *confirmation
 	switch needed := c.needed(n); {
 	case got < needed:
 		return fmt.Errorf("%w: %d of the %d that --redis-acks asks for, at %s", ErrUnconfirmed, got, needed, n.addr)
-	case err != nil:
-		return fmt.Errorf("%w: one of %s's is missing, and a failover cannot be ruled out: %w", ErrUnconfirmed, n.addr, err)
-	case l.inDoubt || !slices.Contains(l.primaries(), n.addr):
+	case err != nil || l.unsure:
+		return fmt.Errorf("%w: one of %s's is missing, and too few servers answer to rule out a failover", ErrUnconfirmed, n.addr)
+	case l.failingOver || !slices.Contains(l.primaries(), n.addr):
 		return fmt.Errorf("%w: %s is being replaced", ErrUnconfirmed, n.addr)
 	}
 	n.prompt.Store(got)

@@ -3,6 +3,8 @@ package store_test
 import (
 	"errors"
 	"fmt"
+	"net"
+	"strings"
 	"testing"
 	"time"
 
@@ -102,4 +104,33 @@ func holdings(t *testing.T, node *redisgroup.Node, subject string) map[string]st
 	require.NoError(t, hash.Err())
 	require.NotEmpty(t, hash.Val())
 	return hash.Val()
+}
+
+func TestFault_AReplicaThatIsStillLoadingIsNotWaitedFor(t *testing.T) {
+	t.Parallel()
+	r := storetest.Start(t, "--repl-diskless-sync-delay", "0")
+	s := r.Open(t)
+	session := storetest.Login(t, s, "alice")
+	replica := storetest.Start(t, "--key-load-delay", "10000000")
+	host, port, _ := net.SplitHostPort(r.Server.Addr)
+	replica.Must(t, "REPLICAOF", host, port)
+	require.Eventually(t, func() bool {
+		storetest.Login(t, s, "bob")
+		return strings.Contains(r.Info(t.Context(), "replication").Val(), "state=online")
+	}, time.Minute, 10*time.Millisecond)
+	requireStatus(t, r.Open(t), store.Live, session)
+}
+
+func TestFault_AMissingReplicaIsNotDoneWithoutOnTheWordOfAMinorityOfSentinels(t *testing.T) {
+	t.Parallel()
+	r := storetest.StartGroup(t, redisgroup.Options{Mode: redisgroup.Sentinel, Replicas: 2})
+	s := r.Open(t)
+	session := storetest.Login(t, s, "alice")
+	for _, node := range []*redisgroup.Node{r.Group.Sentinels[1], r.Group.Sentinels[2], r.Group.Nodes[1]} {
+		node.Freeze()
+	}
+	_, err := s.RevokeSession(t.Context(), session.ID, time.Now())
+	require.ErrorIs(t, err, store.ErrUnconfirmed)
+	r.Group.Sentinels[1].Thaw()
+	writesOf(t, s, session).awaitSuccess(t)
 }

@@ -104,7 +104,7 @@ func (c *connection) unfinished(orders []order, mayRepeat bool) (again []order, 
 		case redis.HasErrorPrefix(err, "NOSCRIPT"):
 			o.script = scriptSources[o.Args()[1].(string)]
 		case isRedirect(err) && c.mode == Cluster:
-			c.moves.Add(1)
+			c.moves[o.tag].Add(1)
 			moved, _ := redis.IsMovedError(err)
 			asked, asking := redis.IsAskError(err)
 			o.redirect, o.asking = reachedFrom(c.addressFor(&o), cmp.Or(moved, asked)), asking

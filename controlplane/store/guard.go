@@ -40,17 +40,23 @@ func (c *connection) trustedEra(ctx context.Context) (uint64, error) {
 // A scan's cursor means nothing to another server, and keys that change nodes can dodge it.
 var errDisturbed = errors.New("keys moved, or a primary changed, during a scan")
 
-func (t *topology) disturbances() uint64 { return t.era.Load() + t.moves.Load() }
+func (t *topology) disturbances(tags ...string) uint64 {
+	count := t.era.Load()
+	for _, tag := range tags {
+		count += t.moves[tag].Load()
+	}
+	return count
+}
 
 // WatchScan is called before a scan that must miss nothing. The function that it returns
 // is called afterwards, and fails if the scan may have.
 func (s *Store) WatchScan() func(context.Context) error {
-	before := s.disturbances()
+	before := s.disturbances(shardTags[:]...)
 	return func(ctx context.Context) error {
 		if err := s.probe(ctx); err != nil {
 			return fmt.Errorf("end a scan: %w", err)
 		}
-		if s.disturbances() != before {
+		if s.disturbances(shardTags[:]...) != before {
 			return errDisturbed
 		}
 		return nil

@@ -23,35 +23,57 @@ const clusterGuides = 3
 func (t *topology) askGuides(ctx context.Context, before *layout) (*layout, error) {
 	addrs, timeout := slices.Clone(t.seeds), firstAskTimeout
 	if before != nil {
-		timeout = askTimeout
-		addrs = slices.Compact(slices.Sorted(slices.Values(append(addrs, before.guides...))))
+		addrs, timeout = slices.Compact(slices.Sorted(slices.Values(append(addrs, before.guides...)))), askTimeout
 	}
 	guides, ask := t.keepGuides(addrs), t.askSentinel
 	if t.mode == Cluster {
+		ask = askClusterNode
+	}
+	if t.mode == Cluster && before != nil {
 		rand.Shuffle(len(addrs), func(i, j int) { addrs[i], addrs[j] = addrs[j], addrs[i] }) //nolint:gosec // it only spreads the load
-		if ask = askClusterNode; before != nil {
-			addrs = addrs[:min(len(addrs), clusterGuides)]
-		}
+		addrs = addrs[:min(len(addrs), clusterGuides)]
 	}
 
 	var mu sync.Mutex
-	var newest *layout
+	var answers []*layout
 	var failures []error
 	askAll(ctx, timeout, addrs, func(ctx context.Context, addr string) {
 		l, err := ask(ctx, guides[addr])
+		if err == nil && !slices.Contains(t.seeds, addr) && !l.overlaps(before, addr) {
+			err = errors.New("another deployment has taken the address")
+		}
 		mu.Lock()
 		defer mu.Unlock()
-		switch {
-		case err != nil:
+		if err != nil {
 			failures = append(failures, fmt.Errorf("%s: %w", addr, err))
-		case newest == nil, l.epoch > newest.epoch, l.epoch == newest.epoch && l.inDoubt:
-			newest = l
+		} else {
+			answers = append(answers, l)
 		}
 	})
-	if newest == nil {
+	if len(answers) == 0 {
 		return nil, fmt.Errorf("find the primaries in %s mode: %w", t.mode, errors.Join(failures...))
 	}
-	return newest, nil
+	return newestOf(answers), nil
+}
+
+func newestOf(answers []*layout) *layout {
+	newest, authors := answers[0], map[string]bool{}
+	for _, l := range answers {
+		authors[l.author] = true
+		if l.epoch > newest.epoch || l.epoch == newest.epoch && l.failingOver {
+			newest = l
+		}
+	}
+	newest.unsure = 2*len(authors) <= newest.sentinels
+	return newest
+}
+
+// overlaps reports whether two layouts have a server in common, but for one.
+func (l *layout) overlaps(other *layout, except string) bool {
+	known := append(other.primaries(), other.guides...)
+	return slices.ContainsFunc(append(l.primaries(), l.guides...), func(addr string) bool {
+		return addr != except && slices.Contains(known, addr)
+	})
 }
 
 // keepGuides returns clients for these addresses, and closes all others.
@@ -66,7 +88,8 @@ func (t *topology) keepGuides(addrs []string) map[string]*redis.Client {
 	}
 	for _, addr := range addrs {
 		if t.guides[addr] == nil {
-			if t.guides[addr] = newClient(t.guide, addr); t.closed {
+			t.guides[addr] = newClient(t.guide, addr)
+			if t.closed {
 				_ = t.guides[addr].Close()
 			}
 		}

@@ -119,3 +119,18 @@ func TestFault_ASlotThatIsStuckHalfMovedIsStillRead(t *testing.T) {
 	require.NoError(t, <-revoked)
 	requireStatus(t, s, store.Revoked, live[0])
 }
+
+func TestFault_MovingTheSlotOfAFenceStopsNothing(t *testing.T) {
+	t.Parallel()
+	r := storetest.StartGroup(t, threePrimaries)
+	s := r.Open(t)
+	session := storetest.Login(t, s, "alice")
+	primary := r.PrimaryOf(t, "alice").Client
+	fences := primary.Keys(t.Context(), "*:fence:*").Val()
+	require.Len(t, fences, 1)
+	migration, err := r.Group.BeginMigration(t.Context(), int(primary.ClusterKeySlot(t.Context(), fences[0]).Val()))
+	require.NoError(t, err)
+	require.NoError(t, migration.Move(t.Context(), fences[0]))
+	readsOf(t, s, session).awaitSuccess(t)
+	writesOf(t, s, session).awaitSuccess(t)
+}

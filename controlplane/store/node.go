@@ -21,6 +21,8 @@ type node struct {
 	history atomic.Value
 	// Of its replicas, how many are attached, and how many have been keeping up.
 	attached, prompt atomic.Int64
+	unconfirmed      atomic.Bool   // too few of them have answered, at some time
+	spare            atomic.Uint64 // which of its spare tags takes the fence
 }
 
 func (t *topology) newNode(addr string) *node {
@@ -36,7 +38,7 @@ func (t *topology) newNode(addr string) *node {
 
 // inspect takes in a node's INFO, and returns how many of its replicas are keeping up.
 func (t *topology) inspect(n *node, info *redis.InfoCmd) (prompt int64, err error) {
-	if redis.IsPermissionError(info.Err()) {
+	if isForbidden(info.Err()) {
 		return 0, nil // vet has warned of it
 	} else if info.Err() != nil {
 		return 0, info.Err()
@@ -48,7 +50,9 @@ func (t *topology) inspect(n *node, info *redis.InfoCmd) (prompt int64, err erro
 
 	var attached int64
 	for i := 0; item(fmt.Sprint("slave", i)) != ""; i++ {
-		if replica := item(fmt.Sprint("slave", i)) + ","; strings.Contains(replica, "state=online,") {
+		replica := item(fmt.Sprint("slave", i)) + ","
+		loading := strings.Contains(replica, "offset=0,") && item("master_repl_offset") != "0"
+		if strings.Contains(replica, "state=online,") && !loading {
 			attached++
 			if strings.Contains(replica, "lag=0,") || strings.Contains(replica, "lag=1,") { // it reports once a second
 				prompt++
@@ -62,4 +66,9 @@ func (t *topology) inspect(n *node, info *redis.InfoCmd) (prompt int64, err erro
 		n.history.Store(history)
 	}
 	return prompt, nil
+}
+
+// isForbidden reports whether a command was denied by an ACL, or has been renamed.
+func isForbidden(err error) bool {
+	return redis.IsPermissionError(err) || redis.HasErrorPrefix(err, "unknown command")
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -26,12 +27,19 @@ func (t *topology) askSentinel(ctx context.Context, sentinel *redis.Client) (*la
 	primary := net.JoinHostPort(current.Val()[0], current.Val()[1])
 	l := soleOwner(primary)
 	l.epoch, _ = strconv.ParseInt(state.Val()["config-epoch"], 10, 64)
-	l.inDoubt = strings.Contains(state.Val()["flags"], "failover_in_progress") && addressOf(state.Val()) == primary
+	l.failingOver = strings.Contains(state.Val()["flags"], "failover_in_progress") && addressOf(state.Val()) == primary
+	l.guides = []string{sentinel.Options().Addr}
+	var others []string
+	l.guides = []string{sentinel.Options().Addr} // its list of the others leaves it out
 	for _, peer := range peers.Val() {
+		others = append(others, peer["runid"])
 		if !strings.Contains(peer["flags"], "s_down") {
 			l.guides = append(l.guides, addressOf(peer))
 		}
 	}
+	// One Sentinel may be asked under two names. It is the one that its list leaves out.
+	slices.Sort(others)
+	l.sentinels, l.author = len(others)+1, strings.Join(others, " ")
 	return l, nil
 }
 

@@ -38,6 +38,11 @@ func TestLoneServer_AHiddenEvictionPolicyIsAWarning(t *testing.T) {
 	assert.Contains(t, log.String(), "noeviction")
 }
 
+func TestARedisWithNoINFOIsUsable(t *testing.T) {
+	t.Parallel()
+	storetest.Login(t, storetest.Start(t, "--rename-command", "INFO", "").Open(t), "alice")
+}
+
 func TestANewerFormatIsRefusedWithTheFix(t *testing.T) {
 	t.Parallel()
 	r := storetest.Deploy(t)

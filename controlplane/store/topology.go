@@ -38,9 +38,8 @@ type topology struct {
 	surveys *fresh.Work[*layout]
 	stop    context.CancelFunc
 
-	// era rises whenever Redis may have gone back to older data, and moves whenever
-	// keys may have changed nodes.
-	era, moves atomic.Uint64
+	era   atomic.Uint64             // rises whenever Redis may have gone back to older data
+	moves map[string]*atomic.Uint64 // each rises whenever a tag's keys may have changed nodes
 
 	mu     sync.Mutex
 	nodes  map[string]*node
@@ -50,12 +49,18 @@ type topology struct {
 
 // layout is one answer to the question of where the data is.
 type layout struct {
-	epoch  int64             // a higher one is newer
-	owners map[string]string // the address of each tag's primary
-	spares map[string]string // for an address, a tag that it holds and no data has
-	guides []string          // others to ask
-	// inDoubt is set while a replica may have been promoted, and owners does not show it.
-	inDoubt bool
+	epoch  int64               // a higher one is newer
+	owners map[string]string   // the address of each tag's primary
+	spares map[string][]string // for an address, tags that it holds and no data has
+	guides []string            // others to ask
+
+	// failingOver is set while a replica may have been promoted, and owners does not show it.
+	failingOver bool
+	// unsure is set if most Sentinels are out of reach, and so may be failing over unseen.
+	unsure bool
+	// A Sentinel's answer also has how many there are, and something that tells it from the others.
+	sentinels int
+	author    string
 }
 
 // soleOwner is the layout of anything but a Cluster.
@@ -73,6 +78,10 @@ func (l *layout) primaries() []string {
 
 func newTopology(d *deployment, acks *int) *topology {
 	t := &topology{deployment: d, acks: acks, nodes: map[string]*node{}, guides: map[string]*redis.Client{}}
+	t.moves = map[string]*atomic.Uint64{}
+	for _, tag := range allTags {
+		t.moves[tag] = new(atomic.Uint64)
+	}
 	if d.mode == Single {
 		t.layout.Store(soleOwner(d.seeds[0]))
 	}
@@ -123,20 +132,29 @@ func (t *topology) survey(ctx context.Context) (*layout, error) {
 	}
 
 	t.layout.Store(l)
-	if before != nil && !maps.Equal(before.owners, l.owners) {
-		t.moves.Add(1)
-		for _, addr := range before.primaries() {
-			if !slices.Contains(l.primaries(), addr) {
-				t.drop(addr, 0) // which frees the calls that wait for a frozen one
-			}
-		}
+	if before != nil {
+		t.noteChanges(before, l)
 	}
-	if !l.inDoubt {
+	if !l.failingOver && !l.unsure {
 		for n, count := range prompt {
 			n.prompt.Store(count)
 		}
 	}
 	return l, nil
+}
+
+func (t *topology) noteChanges(before, after *layout) {
+	for tag, owner := range before.owners {
+		if after.owners[tag] != owner {
+			t.moves[tag].Add(1)
+		}
+	}
+	for _, addr := range before.primaries() {
+		if !slices.Contains(after.primaries(), addr) {
+			t.era.Add(1)
+			t.drop(addr, 0) // which frees the calls that wait for a frozen one
+		}
+	}
 }
 
 func (t *topology) countReplicas(ctx context.Context, l *layout) map[*node]int64 {
@@ -160,7 +178,7 @@ func (t *topology) countReplicas(ctx context.Context, l *layout) map[*node]int64
 
 // mayBeDeposed is for a Single Redis, which has no guide to say so.
 func (t *topology) mayBeDeposed(n *node) bool {
-	return t.mode == Single && n.history.Load() != nil && n.attached.Load() < t.needed(n)
+	return t.mode == Single && n.unconfirmed.Load() && n.attached.Load() < t.needed(n)
 }
 
 func askAll(ctx context.Context, timeout time.Duration, addrs []string, ask func(ctx context.Context, addr string)) {
@@ -177,7 +195,8 @@ func (t *topology) node(addr string) *node {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	if t.nodes[addr] == nil {
-		if t.nodes[addr] = t.newNode(addr); t.closed {
+		t.nodes[addr] = t.newNode(addr)
+		if t.closed {
 			_ = t.nodes[addr].Close()
 		}
 	}

@@ -25,9 +25,7 @@ func (s *Store) vet(ctx context.Context) error {
 		}
 	}
 	// A second survey counts the replicas of the primaries that the first has found.
-	if _, err := s.surveys.Do(ctx); err != nil {
-		return err
-	}
+	_, _ = s.surveys.Do(ctx) // if it fails, so will the next call
 
 	stored, err := s.run(ctx, claimFormat, scriptCall{[]string{s.keys.format()}, []any{formatVersion}}).Int()
 	if redis.HasErrorPrefix(err, "unknown command") { // a Sentinel's user may have no INFO to tell by
@@ -62,7 +60,7 @@ func (s *Store) judgeFormat(stored int, err error) error {
 func (s *Store) vetNode(ctx context.Context, n *node) error {
 	// INFO works where managed services block CONFIG.
 	info := n.InfoMap(ctx)
-	if redis.IsPermissionError(info.Err()) {
+	if isForbidden(info.Err()) {
 		s.log.Warn("Redis refuses INFO, which hides its restarts, its replicas and its eviction policy; "+
 			"allow it, or set --redis-acks and make sure that maxmemory-policy is noeviction", "error", info.Err())
 		return nil

@@ -38,11 +38,12 @@ func (s *Store) walk(ctx context.Context, subject token.SubjectTag, visit func([
 }
 
 func (s *Store) walkIndex(ctx context.Context, subject token.SubjectTag, visit func([]Session) error) error {
-	for from, before := uint64(0), s.disturbances(); ; {
+	tag := shardTags[shardOf(subject)]
+	for from, before := uint64(0), s.disturbances(tag); ; {
 		pipe := commands()
 		reply := pipe.ZScan(ctx, s.keys.index(subject), from, "", scanBatch)
 		err := s.exec(ctx, pipe)
-		if err == nil && from != 0 && s.disturbances() != before {
+		if err == nil && from != 0 && s.disturbances(tag) != before {
 			err = errDisturbed
 		}
 		if err != nil {

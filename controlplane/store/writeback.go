@@ -38,7 +38,19 @@ const writeBackWidth = 128
 func (s *Store) WriteBack(ctx context.Context, shard int, endings []Ending) error {
 	group, working := errgroup.WithContext(ctx)
 	group.SetLimit(writeBackWidth)
-	for _, ending := range endings {
+	walked := map[string]bool{}
+	for _, raw := range slices.Backward(endings) {
+		ending := new(record.Ending)
+		if ending.UnmarshalVT([]byte(raw)) != nil {
+			continue // nothing can be done about it
+		}
+		// Each of these walks all a subject's sessions, and the latest covers the rest.
+		if whose := string(ending.Subject) + string(ending.Spared); whose != "" && len(ending.Serials) == 0 {
+			if walked[whose] {
+				continue
+			}
+			walked[whose] = true
+		}
 		group.Go(func() error {
 			// What is damaged is refused anyway, and must not hold up the rest for good.
 			if err := s.writeBack(working, shard, ending); !isWrongType(err) {
@@ -57,10 +69,8 @@ func (s *Store) WriteBack(ctx context.Context, shard int, endings []Ending) erro
 	return nil
 }
 
-func (s *Store) writeBack(ctx context.Context, shard int, raw Ending) (err error) {
-	e := new(record.Ending)
+func (s *Store) writeBack(ctx context.Context, shard int, e *record.Ending) (err error) {
 	switch {
-	case e.UnmarshalVT([]byte(raw)) != nil: // nothing can be done about it
 	case len(e.Mark) == len(Mark{}):
 		if life := time.Until(time.UnixMilli(e.LapsesUnixMs)); life > 0 {
 			_, _, err = s.Deny(ctx, Denial{Mark: Mark(e.Mark), Cutoff: Cutoff(e.Cutoff), Life: life, Notice: true})

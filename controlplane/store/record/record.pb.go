@@ -633,8 +633,8 @@ func (x *Grant) GetTerms() *Terms {
 type Keyring struct {
 	unknownFields []byte
 	Keys          []*SealedKey `protobuf:"bytes,1,rep,name=keys,proto3" json:"keys,omitempty"`
-	// Rises with each write. Zero if the writer did not know of it.
-	WrittenUnixMs int64 `protobuf:"varint,2,opt,name=written_unix_ms,json=writtenUnixMs,proto3" json:"writtenUnixMs,omitempty"`
+	// Rises with each key that is added or deleted. Zero if the writer did not know of it.
+	ChangedUnixMs int64 `protobuf:"varint,2,opt,name=changed_unix_ms,json=changedUnixMs,proto3" json:"changedUnixMs,omitempty"`
 }
 
 func (x *Keyring) Reset() {
@@ -650,9 +650,9 @@ func (x *Keyring) GetKeys() []*SealedKey {
 	return nil
 }
 
-func (x *Keyring) GetWrittenUnixMs() int64 {
+func (x *Keyring) GetChangedUnixMs() int64 {
 	if x != nil {
-		return x.WrittenUnixMs
+		return x.ChangedUnixMs
 	}
 	return 0
 }
@@ -1502,8 +1502,8 @@ func (m *Keyring) MarshalToSizedBufferVT(dAtA []byte) (int, error) {
 	if m.unknownFields != nil {
 		i = protobuf_go_lite.EncodeRawBytes(dAtA, i, m.unknownFields)
 	}
-	if m.WrittenUnixMs != 0 {
-		i = protobuf_go_lite.EncodeVarint(dAtA, i, uint64(m.WrittenUnixMs))
+	if m.ChangedUnixMs != 0 {
+		i = protobuf_go_lite.EncodeVarint(dAtA, i, uint64(m.ChangedUnixMs))
 		i--
 		dAtA[i] = 0x10
 	}
@@ -1964,7 +1964,7 @@ func (m *Keyring) SizeVT() (n int) {
 		l = e.SizeVT()
 		n += protobuf_go_lite.SizeMessage(1, l)
 	}
-	n += protobuf_go_lite.SizeVarintNonZero(1, m.WrittenUnixMs)
+	n += protobuf_go_lite.SizeVarintNonZero(1, m.ChangedUnixMs)
 	n += len(m.unknownFields)
 	return n
 }
@@ -2950,10 +2950,10 @@ func (m *Keyring) UnmarshalVT(dAtA []byte) error {
 			iNdEx = postIndex
 		case 2:
 			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field WrittenUnixMs", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field ChangedUnixMs", wireType)
 			}
-			m.WrittenUnixMs = 0
-			m.WrittenUnixMs, iNdEx, err = protobuf_go_lite.DecodeVarintInt64(dAtA, iNdEx)
+			m.ChangedUnixMs = 0
+			m.ChangedUnixMs, iNdEx, err = protobuf_go_lite.DecodeVarintInt64(dAtA, iNdEx)
 			if err != nil {
 				return err
 			}
@@ -4334,10 +4334,10 @@ func (m *Keyring) UnmarshalVTUnsafe(dAtA []byte) error {
 			iNdEx = postIndex
 		case 2:
 			if wireType != 0 {
-				return fmt.Errorf("proto: wrong wireType = %d for field WrittenUnixMs", wireType)
+				return fmt.Errorf("proto: wrong wireType = %d for field ChangedUnixMs", wireType)
 			}
-			m.WrittenUnixMs = 0
-			m.WrittenUnixMs, iNdEx, err = protobuf_go_lite.DecodeVarintInt64(dAtA, iNdEx)
+			m.ChangedUnixMs = 0
+			m.ChangedUnixMs, iNdEx, err = protobuf_go_lite.DecodeVarintInt64(dAtA, iNdEx)
 			if err != nil {
 				return err
 			}
