@@ -115,12 +115,14 @@ func overflow(t *testing.T, surges map[string]surge, meanwhile func()) map[strin
 }
 
 func (c capped) testEveryRoom(t *testing.T) {
+	t.Helper()
 	for _, got := range overflow(t, c.surges(t), func() { c.requireReady(t) }) {
 		assertOnly(t, got, "20[01]", "40[01]", "429", "503 ")
 	}
 }
 
 func (c capped) testFrozenRedis(t *testing.T) {
+	t.Helper()
 	surges := c.surges(t)
 	delete(surges, "notice") // which is refused with no call to Redis
 	require.NoError(t, c.redis.Signal(syscall.SIGSTOP))
@@ -131,6 +133,7 @@ func (c capped) testFrozenRedis(t *testing.T) {
 }
 
 func (c capped) testOtherRooms(t *testing.T) {
+	t.Helper()
 	surges, victim := c.surges(t), c.login("victim")
 	maps.DeleteFunc(surges, func(name string, _ surge) bool { return name == "sync" || name == "revocation" })
 	overflow(t, surges, func() {
@@ -141,6 +144,7 @@ func (c capped) testOtherRooms(t *testing.T) {
 }
 
 func (c capped) testSwellingBodies(t *testing.T) {
+	t.Helper()
 	surges := c.surges(t)
 	for name, swelling := range map[string]struct{ body, refusal string }{
 		"check": {strings.Repeat("\x1a\x00", 1<<20), "413"},
@@ -156,11 +160,13 @@ func (c capped) testSwellingBodies(t *testing.T) {
 }
 
 func (c capped) testConnections(t *testing.T) {
+	t.Helper()
 	const limit = 10_000
 	for _, address := range []string{c.replicas[0].Options.Listen, c.replicas[0].Options.AdminListen} {
 		t.Run(address, func(t *testing.T) {
 			open := 0
-			for ; open <= limit && isServed(t, address); open++ {
+			for open <= limit && isServed(t, address) {
+				open++
 			}
 			assert.InDelta(t, limit-50, open, 50, "this test has a few other connections")
 			cursor, _ := c.changesSince(nil)

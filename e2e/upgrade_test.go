@@ -122,12 +122,14 @@ func (s *upgradeSite) checkCooperation(t *testing.T, issuing, ending int) {
 	}
 	runTogether(t, map[string]func(*testing.T){
 		"a repeated refresh": func(t *testing.T) {
+			t.Helper()
 			issued := f.issue(&admin.IssueRequest{Claims: admin.Claims{Subject: run}, Terms: admin.Terms{RefreshTTL: "1h"}})
 			first, again := f.refreshAs(t, "", issued.RefreshToken), s.divided(t, issuing, issuing).refreshAs(t, "", issued.RefreshToken)
 			assert.Equal(t, first.AccessToken, again.AccessToken)
 			f.expect("200 "+run, again.AccessToken)
 		},
 		"a replayed code": func(t *testing.T) {
+			t.Helper()
 			_, err := f.admin().CreateClient(t.Context(), publicApp(sampleApp))
 			require.NoError(t, err)
 			first := s.divided(t, issuing, issuing)
@@ -139,15 +141,17 @@ func (s *upgradeSite) checkCooperation(t *testing.T, issuing, ending int) {
 			f.callAdmin(t, http.MethodDelete, "/v1/clients/"+sampleApp, "", nil)
 		},
 		"streams": func(t *testing.T) {
+			t.Helper()
 			subject := "streams-" + run
 			streams := s.openAll(t, flowRequest{token: f.login(subject)})
 			f.callAdmin(t, http.MethodPatch, "/v1/sessions?subject="+subject, `{"plan": "pro"}`, nil)
 			streams.requireSurvival(t, time.Now())
 			streams.requireCutBy(t, func() { f.callAdmin(t, http.MethodPost, "/v1/revocations", `{"subject": "`+subject+`"}`, nil) })
 		},
-		"outside JWTs":          func(t *testing.T) { s.checkOutside(t, s.issuers["signed"], ending) },
-		"outside opaque tokens": func(t *testing.T) { s.checkOutside(t, s.issuers["registered"], ending) },
 	})
+	for name, is := range s.issuers {
+		t.Run("outside tokens that are "+name, func(t *testing.T) { s.checkOutside(t, is, ending) })
+	}
 }
 
 func (s *upgradeSite) checkOutside(t *testing.T, is *mockIssuer, ending int) {
