@@ -127,10 +127,10 @@ func TestFault_AMissingReplicaIsNotDoneWithoutOnTheWordOfAMinorityOfSentinels(t 
 	s := r.Open(t)
 	session := storetest.Login(t, s, "alice")
 	for _, node := range []*redisgroup.Node{r.Group.Sentinels[1], r.Group.Sentinels[2], r.Group.Nodes[1]} {
-		node.Freeze()
+		require.NoError(t, node.Freeze())
 	}
 	_, err := s.RevokeSession(t.Context(), session.ID, time.Now())
 	require.ErrorIs(t, err, store.ErrUnconfirmed)
-	r.Group.Sentinels[1].Thaw()
+	require.NoError(t, r.Group.Sentinels[1].Thaw())
 	writesOf(t, s, session).awaitSuccess(t)
 }
