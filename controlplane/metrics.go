@@ -34,5 +34,5 @@ func addMetrics(private *echo.Echo, others ...*echo.Echo) {
 	for _, e := range append(others, private) {
 		e.Use(timed)
 	}
-	private.GET("/metrics", echo.WrapHandler(promhttp.HandlerFor(registry, promhttp.HandlerOpts{})))
+	private.GET("/metrics", echo.WrapHandler(promhttp.HandlerFor(registry, promhttp.HandlerOpts{MaxRequestsInFlight: 16})))
 }

@@ -26,18 +26,15 @@ import (
 	"github.com/tokengate/tokengate/shared/wire"
 )
 
-// The cap and the setting that docs/bounds.md gives.
-const (
-	memoryCap  = 1 << 30
-	memoryGoal = "GOMEMLIMIT=512MiB"
-)
+// memoryCap is what docs/bounds.md says to give a replica.
+const memoryCap = 1 << 30
 
 // capped is one replica that dies if it takes more memory than its cap.
 type capped struct{ *fleet }
 
 func TestBoundsHoldUnderAMemoryCap(t *testing.T) {
 	c := capped{&fleet{t: t, keys: stack.NewKeys(), redis: startRedis(t, stack.RedisOptions{})}}
-	c.startAlone(stack.ServiceOptions{Binary: binary, Env: []string{memoryGoal}})
+	c.startAlone(stack.ServiceOptions{Binary: binary})
 	c.capMemory(t, memoryCap)
 
 	for _, step := range []struct {
@@ -58,7 +55,7 @@ func TestBoundsHoldUnderAMemoryCap(t *testing.T) {
 	}
 
 	t.Run("the control: a cap that is too low does end the replica", func(t *testing.T) {
-		c.startAlone(stack.ServiceOptions{Binary: binary, Env: []string{memoryGoal}})
+		c.startAlone(stack.ServiceOptions{Binary: binary})
 		c.capMemory(t, 16<<20)
 		c.surges(t)["check"].arrive(t.Context(), t)
 		require.Eventually(t, func() bool { return c.replicas[0].Err() != nil }, eventually, poll)

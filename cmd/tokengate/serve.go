@@ -24,7 +24,10 @@ Each flag is also a variable, such as TOKENGATE_ADMIN_LISTEN, and a key in the
   TOKENGATE_FILTER_KEY            bearer key of the filter's calls
   TOKENGATE_SESSION_KEY           optional; the admin API for single subjects
   TOKENGATE_REDIS_PASSWORD        optional
-  TOKENGATE_CACHE_REDIS_PASSWORD  optional; for --cache-redis`,
+  TOKENGATE_CACHE_REDIS_PASSWORD  optional; for --cache-redis
+
+Sentinels have their own: TOKENGATE_REDIS_SENTINEL_PASSWORD and
+TOKENGATE_CACHE_REDIS_SENTINEL_PASSWORD.`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			config, err := settings.Load(cmd.Flags(), os.LookupEnv)
@@ -33,6 +36,9 @@ Each flag is also a variable, such as TOKENGATE_ADMIN_LISTEN, and a key in the
 			}
 			if os.Getenv("GOGC") == "" {
 				debug.SetGCPercent(400) // the live heap is a few megabytes, so the default collects all the time
+			}
+			if os.Getenv("GOMEMLIMIT") == "" {
+				debug.SetMemoryLimit(512 << 20) // above all that the bounds let calls hold
 			}
 			service, err := controlplane.Start(cmd.Context(), &config, newLog())
 			if err != nil {
