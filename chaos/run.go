@@ -59,7 +59,7 @@ func (r *run) do(ctx context.Context) (err error) {
 func (r *run) trafficTo(f *fleet.Fleet) traffic.Options {
 	options := traffic.Options{Seed: r.seed, Rate: r.rate}
 	for _, p := range f.Proxies {
-		options.Proxies = append(options.Proxies, traffic.Proxy{Name: p.Name, URL: "http://" + p.Addr, Workers: fleet.Workers})
+		options.Proxies = append(options.Proxies, traffic.Proxy{Name: p.Name, URL: "http://" + p.Addr, Workers: fleet.Workers, Dial: p.Dial})
 	}
 	for _, s := range f.Services {
 		client := admin.NewClient("http://"+s.Options.AdminListen, f.Keys.Admin)
@@ -135,7 +135,8 @@ func (r *run) keepEvidence() error {
 	var err error
 	for name, lines := range files {
 		// Each line begins with its start, at a fixed width.
-		text := strings.Join(slices.Sorted(slices.Values(lines)), "\n") + "\n"
+		slices.SortStableFunc(lines, func(a, b string) int { return strings.Compare(a[:history.TimeWidth], b[:history.TimeWidth]) })
+		text := strings.Join(lines, "\n") + "\n"
 		err = errors.Join(err, os.WriteFile(filepath.Join(r.Dir, name), []byte(text), 0o600))
 	}
 	return err

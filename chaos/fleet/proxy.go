@@ -5,9 +5,11 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net"
 	"os"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 
 	"github.com/tokengate/tokengate/chaos/relay"
 	"github.com/tokengate/tokengate/envoy"
@@ -28,6 +30,7 @@ type Proxy struct {
 	filter  map[string]any // as Envoy discovers it, in a file
 	plugin  map[string]any // a part of that
 	version int
+	started atomic.Bool
 }
 
 func (f *Fleet) addProxy(ctx context.Context, program string) (p *Proxy, err error) {
@@ -61,7 +64,16 @@ func (p *Proxy) Start(ctx context.Context) (err error) {
 		config.Control = append(config.Control, link.Addr)
 	}
 	p.Envoy, err = stack.StartEnvoy(ctx, stack.EnvoyOptions{Program: p.Name, Workers: Workers, FilterKey: p.fleet.Keys.Filter, Config: config})
+	p.started.Store(err == nil)
 	return errors.Join(unpublished, err)
+}
+
+// Dial fails until all workers listen, or the first to do so would get every connection.
+func (p *Proxy) Dial(ctx context.Context, network, addr string) (net.Conn, error) {
+	if !p.started.Load() {
+		return nil, errors.New("the proxy is down")
+	}
+	return new(net.Dialer).DialContext(ctx, network, addr)
 }
 
 func (p *Proxy) filterFile() string { return filepath.Join(p.fleet.options.Dir, p.Name+".json") }
@@ -114,6 +126,7 @@ func (p *Proxy) Kill() error {
 	}
 	process := p.Envoy.Process
 	err := crashed(p.Name, process)
+	p.started.Store(false)
 	process.Kill()
 	p.Envoy = nil
 	for line := range strings.Lines(process.Output()) {

@@ -15,8 +15,11 @@ const never = time.Duration(math.MaxInt64)
 // Span is from before a call was sent until after its answer came.
 type Span struct{ Start, End time.Duration }
 
+// TimeWidth is the width of each time in the text of a span.
+const TimeWidth = 10
+
 func (s Span) String() string {
-	return fmt.Sprintf("%10.4f %10.4f", s.Start.Seconds(), s.End.Seconds())
+	return fmt.Sprintf("%*.4f %*.4f", TimeWidth, s.Start.Seconds(), TimeWidth, s.End.Seconds())
 }
 
 // History is all the writes and rollbacks so far, and any of the uses.

@@ -36,7 +36,7 @@ type worker struct {
 }
 
 func newWorker(proxy Proxy, number int) *worker {
-	transport := &http.Transport{Protocols: new(http.Protocols), MaxConnsPerHost: 1, DisableCompression: true}
+	transport := &http.Transport{Protocols: new(http.Protocols), DialContext: proxy.Dial, MaxConnsPerHost: 1, DisableCompression: true}
 	transport.Protocols.SetUnencryptedHTTP2(true)
 	return &worker{fmt.Sprintf("%s/%d", proxy.Name, number), proxy.URL, transport}
 }

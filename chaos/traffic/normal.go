@@ -2,6 +2,7 @@ package traffic
 
 import (
 	"errors"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -13,7 +14,7 @@ import (
 const (
 	// calm is how long no call may fail. It spans a lease, so no cache can hide a fault.
 	calm       = 350 * time.Millisecond
-	probePause = 20 * time.Millisecond
+	probeEvery = 100 * time.Millisecond
 	patience   = 40 * time.Second
 )
 
@@ -27,14 +28,7 @@ func (t *Traffic) AwaitNormal() (time.Duration, error) {
 	calmFrom := t.Now()
 	var probes errgroup.Group
 	for i := range t.replicas {
-		probes.Go(func() error {
-			for ; patient(); time.Sleep(probePause) {
-				if t.probe(&t.replicas[i]) {
-					return nil
-				}
-			}
-			return errNotNormal
-		})
+		probes.Go(func() error { return t.probeUntilServed(&t.replicas[i], patient) })
 	}
 	if err := probes.Wait(); err != nil {
 		return 0, err
@@ -48,6 +42,25 @@ func (t *Traffic) AwaitNormal() (time.Duration, error) {
 		calmFrom = lastFailure
 	}
 	return 0, errNotNormal
+}
+
+// probeUntilServed lets its probes overlap, as one that came too early may hang for seconds.
+func (t *Traffic) probeUntilServed(via *Replica, patient func() bool) error {
+	served := make(chan struct{})
+	succeed := sync.OnceFunc(func() { close(served) })
+	for patient() {
+		t.callers.Go(func() {
+			if t.probe(via) {
+				succeed()
+			}
+		})
+		select {
+		case <-served:
+			return nil
+		case <-time.After(probeEvery):
+		}
+	}
+	return errNotNormal
 }
 
 func (t *Traffic) probe(via *Replica) bool {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	"sync"
 	"sync/atomic"
@@ -29,6 +30,7 @@ type Options struct {
 type Proxy struct {
 	Name, URL string
 	Workers   int
+	Dial      func(ctx context.Context, network, addr string) (net.Conn, error)
 }
 
 // Replica is one of the control service.
