@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,9 +41,9 @@ func (t *topology) needed(n *node) int64 {
 
 // confirmation is the end of one round trip.
 type confirmation struct {
-	wanted   int64
-	spare    uint64
-	commands []redis.Cmder // the last is a WAIT
+	wanted      int64
+	spare       uint64
+	fence, wait *redis.Cmd
 }
 
 // askToConfirm ends a pipeline. It returns nil if there is nobody to ask.
@@ -54,6 +55,14 @@ func (c *connection) askToConfirm(ctx context.Context, pipe redis.Pipeliner, n *
 	if needed == 0 {
 		return nil
 	}
+	if prompt := n.prompt.Load(); prompt > needed {
+		return c.fence(ctx, pipe, n, first, prompt, promptWait)
+	}
+	return c.fence(ctx, pipe, n, first, needed, neededWait)
+}
+
+// fence must come last: under TLS, Valkey can leave what follows a WAIT unread.
+func (c *connection) fence(ctx context.Context, pipe redis.Pipeliner, n *node, first *order, wanted int64, patience time.Duration) *confirmation {
 	// A slot that is being moved takes no new key, so the fence keeps away from the data.
 	tag, spare := first.tag, n.spare.Load()
 	if spares := c.layout.Load().spares[n.addr]; len(spares) > 0 {
@@ -61,33 +70,42 @@ func (c *connection) askToConfirm(ctx context.Context, pipe redis.Pipeliner, n *
 	} else if first.asking {
 		pipe.Do(ctx, "asking")
 	}
-	from, wanted := pipe.Len(), max(needed, n.prompt.Load())
-	pipe.Eval(ctx, fenceScript, []string{c.keys.fence(tag)})
-	if wanted > needed {
-		pipe.Do(ctx, "wait", wanted, promptWait.Milliseconds())
-	}
-	pipe.Do(ctx, "wait", needed, neededWait.Milliseconds())
-	return &confirmation{wanted, spare, pipe.Cmds()[from:]}
+	fence := pipe.Eval(ctx, fenceScript, []string{c.keys.fence(tag)})
+	return &confirmation{wanted, spare, fence, pipe.Do(ctx, "wait", wanted, patience.Milliseconds())}
 }
 
-func (c *connection) confirmed(ctx context.Context, n *node, asked *confirmation) error {
-	for _, command := range asked.commands {
-		if err := command.Err(); isRedirect(err) {
-			n.spare.CompareAndSwap(asked.spare, asked.spare+1)
-			return errMoving
-		} else if err != nil {
-			return fmt.Errorf("confirm the call: %w", err)
-		}
+// count returns how many replicas have confirmed.
+func (asked *confirmation) count(n *node) (int64, error) {
+	switch err := cmp.Or(asked.fence.Err(), asked.wait.Err()); {
+	case isRedirect(err):
+		n.spare.CompareAndSwap(asked.spare, asked.spare+1)
+		return 0, errMoving
+	case err != nil:
+		return 0, fmt.Errorf("confirm the call: %w", err)
 	}
-	got, _ := asked.commands[len(asked.commands)-1].(*redis.Cmd).Int64()
-	if got >= asked.wanted && !c.layout.Load().failingOver {
-		return nil
+	return asked.wait.Int64()
+}
+
+func (c *connection) confirmed(ctx context.Context, n *node, first *order, asked *confirmation) error {
+	got, err := asked.count(n)
+	if needed := c.needed(n); err == nil && got < needed && needed < asked.wanted {
+		// Those that are needed get longer. A later write vouches for the earlier ones.
+		pipe := n.Pipeline()
+		again := c.fence(ctx, pipe, n, first, needed, neededWait)
+		_, _ = pipe.Exec(ctx)
+		got, err = again.count(n)
 	}
+	if err != nil || got >= asked.wanted && !c.layout.Load().failingOver {
+		return err
+	}
+	return c.settleFor(ctx, n, got)
+}
+
+// settleFor does without a missing replica, unless it is needed or has left to take over.
+func (c *connection) settleFor(ctx context.Context, n *node, got int64) error {
 	if got < c.needed(n) {
 		n.unconfirmed.Store(true)
 	}
-
-	// A replica has gone missing. Fewer will do, unless it has left to take over.
 	l, err := c.surveys.Do(ctx)
 	switch needed := c.needed(n); {
 	case got < needed:
