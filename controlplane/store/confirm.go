@@ -95,7 +95,8 @@ func (c *connection) confirmed(ctx context.Context, n *node, first *order, asked
 		_, _ = pipe.Exec(ctx)
 		got, err = again.count(n)
 	}
-	if err != nil || got >= asked.wanted && !c.layout.Load().failingOver {
+	inDoubt := c.layout.Load().failingOver || c.mode == Sentinel && got < n.lately()
+	if err != nil || got >= asked.wanted && !inDoubt {
 		return err
 	}
 	return c.settleFor(ctx, n, got)
@@ -115,6 +116,6 @@ func (c *connection) settleFor(ctx context.Context, n *node, got int64) error {
 	case l.failingOver || !slices.Contains(l.primaries(), n.addr):
 		return fmt.Errorf("%w: %s is being replaced", ErrUnconfirmed, n.addr)
 	}
-	n.prompt.Store(got)
+	n.expect(got)
 	return nil
 }

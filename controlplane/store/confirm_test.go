@@ -121,6 +121,21 @@ func TestFault_AReplicaThatIsStillLoadingIsNotWaitedFor(t *testing.T) {
 	requireStatus(t, r.Open(t), store.Live, session)
 }
 
+// Sentinels may promote the replica that has gone, while the other goes on confirming.
+func TestFault_NoCallIsConfirmedOnceAFailoverHasBegunWithAReplicaMissing(t *testing.T) {
+	t.Parallel()
+	r := storetest.StartGroup(t, redisgroup.Options{Mode: redisgroup.Sentinel, Replicas: 2})
+	s := r.Open(t)
+	session := storetest.Login(t, s, "alice")
+	time.Sleep(time.Second) // for the store to count both replicas
+	require.NoError(t, r.Group.Nodes[1].Freeze())
+	writesOf(t, s, session).awaitSuccess(t)
+
+	require.NoError(t, r.Group.Sentinels[0].Client.Do(t.Context(), "SENTINEL", "FAILOVER", redisgroup.MasterName).Err())
+	_, err := s.RevokeSession(t.Context(), session.ID, time.Now())
+	require.Error(t, err)
+}
+
 func TestFault_AMissingReplicaIsNotDoneWithoutOnTheWordOfAMinorityOfSentinels(t *testing.T) {
 	t.Parallel()
 	r := storetest.StartGroup(t, redisgroup.Options{Mode: redisgroup.Sentinel, Replicas: 2})

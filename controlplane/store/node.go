@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"strings"
 	"sync/atomic"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -23,6 +24,32 @@ type node struct {
 	attached, prompt atomic.Int64
 	unconfirmed      atomic.Bool   // too few of them have answered, at some time
 	spare            atomic.Uint64 // which of its spare tags takes the fence
+	lastLoss         atomic.Pointer[loss]
+}
+
+// loss is a fall in the number of replicas that keep up.
+type loss struct {
+	from int64
+	at   time.Time
+}
+
+// promotableFor outlasts the 10 s between a Sentinel's looks at a replica. Until it has
+// seen that one has fallen behind, it may pick that one.
+const promotableFor = 15 * time.Second
+
+// expect sets how many replicas are waited for.
+func (n *node) expect(prompt int64) {
+	if before := n.prompt.Swap(prompt); before > prompt {
+		n.lastLoss.Store(&loss{max(before, n.lately()), time.Now()})
+	}
+}
+
+// lately returns how many replicas kept up before a recent loss, or 0.
+func (n *node) lately() int64 {
+	if last := n.lastLoss.Load(); last != nil && time.Since(last.at) < promotableFor {
+		return last.from
+	}
+	return 0
 }
 
 func (t *topology) newNode(addr string) *node {

@@ -137,7 +137,7 @@ func (t *topology) survey(ctx context.Context) (*layout, error) {
 	}
 	if !l.failingOver && !l.unsure {
 		for n, count := range prompt {
-			n.prompt.Store(count)
+			n.expect(count)
 		}
 	}
 	return l, nil
