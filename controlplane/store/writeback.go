@@ -30,18 +30,18 @@ func endingOf(subject token.SubjectTag, ids []token.SessionID) *record.Ending {
 	return ending
 }
 
-// writeBackWidth fills the batches of reads.
-const writeBackWidth = 128
+// writeBackWidth lets reads share round trips.
+const writeBackWidth = 32
 
 // WriteBack revokes again what Redis may have lost of one shard's log, and then has
 // every proxy ask again about every token.
-func (s *Store) WriteBack(ctx context.Context, shard int, endings []Ending) error {
+func (s *Store) WriteBack(ctx context.Context, shard int, lost Run) error {
 	group, working := errgroup.WithContext(ctx)
 	group.SetLimit(writeBackWidth)
 	walked := map[string]bool{}
-	for _, raw := range slices.Backward(endings) {
+	for _, entry := range slices.Backward(lost) {
 		ending := new(record.Ending)
-		if ending.UnmarshalVT([]byte(raw)) != nil {
+		if ending.UnmarshalVT([]byte(entry.Ending)) != nil {
 			continue // nothing can be done about it
 		}
 		// Each of these walks all a subject's sessions, and the latest covers the rest.
