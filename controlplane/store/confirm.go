@@ -86,16 +86,18 @@ func (asked *confirmation) count(n *node) (int64, error) {
 	return asked.wait.Int64()
 }
 
-func (c *connection) confirmed(ctx context.Context, n *node, first *order, asked *confirmation) error {
+func (c *connection) confirmed(ctx context.Context, n *node, orders []order, asked *confirmation) error {
 	got, err := asked.count(n)
 	if needed := c.needed(n); err == nil && got < needed && needed < asked.wanted {
 		// Those that are needed get longer. A later write vouches for the earlier ones.
 		pipe := n.Pipeline()
-		again := c.fence(ctx, pipe, n, first, needed, neededWait)
+		again := c.fence(ctx, pipe, n, &orders[0], needed, neededWait)
 		_, _ = pipe.Exec(ctx)
 		got, err = again.count(n)
 	}
-	inDoubt := c.layout.Load().failingOver || c.mode == Sentinel && got < n.lately()
+	// A read is safe while any replica confirms it, but a write is lost if the missing one is promoted.
+	isScript := func(o order) bool { return o.Name() == "evalsha" }
+	inDoubt := c.layout.Load().failingOver || c.mode == Sentinel && got < n.lately() && slices.ContainsFunc(orders, isScript)
 	if err != nil || got >= asked.wanted && !inDoubt {
 		return err
 	}

@@ -1,6 +1,7 @@
 package store_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net"
@@ -134,6 +135,20 @@ func TestFault_NoCallIsConfirmedOnceAFailoverHasBegunWithAReplicaMissing(t *test
 	require.NoError(t, r.Group.Sentinels[0].Client.Do(t.Context(), "SENTINEL", "FAILOVER", redisgroup.MasterName).Err())
 	_, err := s.RevokeSession(t.Context(), session.ID, time.Now())
 	require.Error(t, err)
+}
+
+// They often share a machine.
+func TestFault_AFrozenSentinelIsNotWaitedForAfterEachWriteWhenAReplicaHasGoneWithIt(t *testing.T) {
+	t.Parallel()
+	r := storetest.StartGroup(t, redisgroup.Options{Mode: redisgroup.Sentinel, Replicas: 2})
+	s := r.Open(t)
+	require.NoError(t, errors.Join(r.Group.Nodes[1].Freeze(), r.Group.Sentinels[1].Freeze()))
+	writesOf(t, s, storetest.Login(t, s, "alice")).awaitSuccess(t)
+	require.Eventually(t, func() bool {
+		ctx, cancel := context.WithTimeout(t.Context(), 200*time.Millisecond) // less than it would be waited for
+		defer cancel()
+		return errorOf(s.RevokeClient(ctx, "web")) == nil
+	}, 10*time.Second, time.Millisecond, "after 15 s the Sentinels are not asked at all")
 }
 
 func TestFault_AMissingReplicaIsNotDoneWithoutOnTheWordOfAMinorityOfSentinels(t *testing.T) {

@@ -168,7 +168,7 @@ func (c *connection) sendTo(ctx context.Context, n *node, orders []order) {
 	asked := c.askToConfirm(ctx, pipe, n, &orders[0])
 	_, _ = pipe.Exec(ctx) // go-redis gives a failure of the whole to every command
 	if asked != nil {
-		if err := c.confirmed(ctx, n, &orders[0], asked); err != nil {
+		if err := c.confirmed(ctx, n, orders, asked); err != nil {
 			void(orders, err)
 		}
 	}

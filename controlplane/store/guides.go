@@ -6,13 +6,48 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"net"
 	"slices"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
 
-// A guide is a server that says where the primaries are: a Sentinel, or any node of a Cluster.
+// guide is a server that says where the primaries are: a Sentinel, or any node of a Cluster.
+type guide struct {
+	*redis.Client
+	silent atomic.Bool // it has let a question time out, and answered none since
+}
+
+type question func(context.Context, *redis.Client) (*layout, error)
+
+// ask goes on asking a silent guide in the background, so that surveys need not wait for it.
+func (g *guide) ask(ctx context.Context, q question) (*layout, error) {
+	l, err := q(ctx, g.Client)
+	if isTimeout(err) && !g.silent.Swap(true) {
+		go func() {
+			defer g.silent.Store(false)
+			for isTimeout(g.askPatiently(context.WithoutCancel(ctx), q)) {
+				time.Sleep(surveyGap)
+			}
+		}()
+	}
+	return l, err
+}
+
+func (g *guide) askPatiently(ctx context.Context, q question) error {
+	ctx, cancel := context.WithTimeout(ctx, firstAskTimeout)
+	defer cancel()
+	_, err := q(ctx, g.Client)
+	return err
+}
+
+func isTimeout(err error) bool {
+	failure, ok := errors.AsType[net.Error](err)
+	return ok && failure.Timeout()
+}
 
 // clusterGuides is how many nodes one survey asks. Every Sentinel is asked, as only
 // the one that leads a failover knows that it has begun.
@@ -25,7 +60,10 @@ func (t *topology) askGuides(ctx context.Context, before *layout) (*layout, erro
 	if before != nil {
 		addrs, timeout = slices.Compact(slices.Sorted(slices.Values(append(addrs, before.guides...)))), askTimeout
 	}
-	guides, ask := t.keepGuides(addrs), t.askSentinel
+	guides, ask := t.keepGuides(addrs), question(t.askSentinel)
+	if heard := slices.DeleteFunc(slices.Clone(addrs), func(addr string) bool { return guides[addr].silent.Load() }); 2*len(heard) > len(addrs) {
+		addrs = heard
+	}
 	if t.mode == Cluster {
 		ask = askClusterNode
 	}
@@ -38,7 +76,7 @@ func (t *topology) askGuides(ctx context.Context, before *layout) (*layout, erro
 	var answers []*layout
 	var failures []error
 	askAll(ctx, timeout, addrs, func(ctx context.Context, addr string) {
-		l, err := ask(ctx, guides[addr])
+		l, err := guides[addr].ask(ctx, ask)
 		if err == nil && !slices.Contains(t.seeds, addr) && !l.overlaps(before, addr) {
 			err = errors.New("another deployment has taken the address")
 		}
@@ -77,18 +115,18 @@ func (l *layout) overlaps(other *layout, except string) bool {
 }
 
 // keepGuides returns clients for these addresses, and closes all others.
-func (t *topology) keepGuides(addrs []string) map[string]*redis.Client {
+func (t *topology) keepGuides(addrs []string) map[string]*guide {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	for addr, guide := range t.guides {
+	for addr, g := range t.guides {
 		if !slices.Contains(addrs, addr) {
-			_ = guide.Close()
+			_ = g.Close()
 			delete(t.guides, addr)
 		}
 	}
 	for _, addr := range addrs {
 		if t.guides[addr] == nil {
-			t.guides[addr] = newClient(t.guide, addr)
+			t.guides[addr] = &guide{Client: newClient(t.guide, addr)}
 			if t.closed {
 				_ = t.guides[addr].Close()
 			}

@@ -10,8 +10,6 @@ import (
 	"syscall"
 	"time"
 
-	"github.com/redis/go-redis/v9"
-
 	"github.com/tokengate/tokengate/internal/fresh"
 )
 
@@ -43,7 +41,7 @@ type topology struct {
 
 	mu     sync.Mutex
 	nodes  map[string]*node
-	guides map[string]*redis.Client
+	guides map[string]*guide
 	closed bool
 }
 
@@ -77,7 +75,7 @@ func (l *layout) primaries() []string {
 }
 
 func newTopology(d *deployment, acks *int) *topology {
-	t := &topology{deployment: d, acks: acks, nodes: map[string]*node{}, guides: map[string]*redis.Client{}}
+	t := &topology{deployment: d, acks: acks, nodes: map[string]*node{}, guides: map[string]*guide{}}
 	t.moves = map[string]*atomic.Uint64{}
 	for _, tag := range allTags {
 		t.moves[tag] = new(atomic.Uint64)

@@ -98,14 +98,11 @@ func cutoffStory(t *testing.T, r *storetest.Redis, s *store.Store) {
 	assert.Empty(t, loginWithLimit(t, s, 4).Kicked, "with the one that was spared, three live")
 
 	shard := storetest.ShardOf("alice")
-	var endings []store.Ending
-	for _, entry := range must(s.ReadShard(ctx, shard, store.Position{}, 1000))(t) {
-		endings = append(endings, entry.Ending)
-	}
+	lost := must(s.ReadShard(ctx, shard, store.Position{}, 1000))(t)
 	counters := storetest.Namespace + ":counters:{q6}:births"
 	before := r.HKeys(ctx, counters).Val()
 	r.Must(t, "DEL", counters)
-	require.NoError(t, s.WriteBack(ctx, shard, endings))
+	require.NoError(t, s.WriteBack(ctx, shard, lost))
 	assert.ElementsMatch(t, before, r.HKeys(ctx, counters).Val())
 	requireStatus(t, s, store.Revoked, ended)
 	requireStatus(t, s, store.Live, other, later)
