@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/tokengate/tokengate/internal/stack"
 )
@@ -50,10 +51,13 @@ func (s *Service) Start(ctx context.Context) error {
 // Kill ends the replica as a crash would.
 func (s *Service) Kill() error { return s.end((*stack.Process).Kill) }
 
+// gracePeriod is Kubernetes's. A connection that has yet to send a request holds a replica for 5 s.
+const gracePeriod = 30 * time.Second
+
 // Stop ends it with SIGTERM, and fails unless it exits cleanly.
 func (s *Service) Stop() error {
 	process := s.Process
-	return errors.Join(s.end((*stack.Process).Stop), process.Err())
+	return errors.Join(s.end(func(p *stack.Process) { p.StopWithin(gracePeriod) }), process.Err())
 }
 
 func (s *Service) end(how func(*stack.Process)) error {

@@ -43,12 +43,15 @@ func (p *Process) Err() error {
 
 // Stop asks the process to exit, kills it if it has not after a few seconds,
 // and waits for it. It does nothing to a process that has exited.
-func (p *Process) Stop() {
+func (p *Process) Stop() { p.StopWithin(stopGrace) }
+
+// StopWithin is Stop with another time to wait.
+func (p *Process) StopWithin(grace time.Duration) {
 	p.signalGroup(syscall.SIGTERM)
 	p.signalGroup(syscall.SIGCONT) // a stopped process would not see the first
 	select {
 	case <-p.done:
-	case <-time.After(stopGrace):
+	case <-time.After(grace):
 		p.Kill()
 	}
 }
