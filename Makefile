@@ -23,9 +23,11 @@ run: build
 	scripts/install envoy redis-server
 	exec build/tokengate dev
 
+# The floods of e2e would starve the other tests' Redis replicas past the store's timeouts.
 test: build
 	scripts/install envoy envoy-1.40 envoy-1.36 redis-server authlib-python
-	go test $(RACE) -count=1 -timeout 20m ./...
+	go test $(RACE) -count=1 $$(go list ./... | grep -v '/e2e$$')
+	go test $(RACE) -count=1 -timeout 20m ./e2e
 	go -C bench test $(RACE) -count=1 ./...
 
 test-all: test

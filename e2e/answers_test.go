@@ -64,11 +64,12 @@ func TestTheFilterSurvivesGarbageAndOversizedAnswers(t *testing.T) {
 			for _, p := range f.proxies { // one worker at a time, as a slow answer would only time out
 				var sent atomic.Int64
 				p.relay.inject(func(w http.ResponseWriter, r *http.Request, replica http.Handler) {
-					if r.URL.Path != answer.path {
+					switch {
+					case r.URL.Path != answer.path:
 						replica.ServeHTTP(w, r)
-					} else if sent.Add(1) > 4 {
+					case sent.Add(1) > 4:
 						cut(w, r, nil) // or Envoy's own buffers would be all that is measured
-					} else {
+					default:
 						w.Header().Set("Content-Type", wire.ContentType)
 						_, _ = w.Write(answer.body)
 					}

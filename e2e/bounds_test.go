@@ -159,6 +159,9 @@ func (c capped) testSwellingBodies(t *testing.T) {
 func (c capped) testConnections(t *testing.T) {
 	t.Helper()
 	const limit = 10_000
+	var files syscall.Rlimit
+	require.NoError(t, syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files))
+	require.Greater(t, files.Max, uint64(limit+1000), "raise the limit on open files, with ulimit -n")
 	for _, address := range []string{c.replicas[0].Options.Listen, c.replicas[0].Options.AdminListen} {
 		t.Run(address, func(t *testing.T) {
 			open := 0

@@ -57,6 +57,22 @@ func TestASessionThatAReplayEndedIsWrittenBack(t *testing.T) {
 	assert.Equal(t, store.Revoked, statusOf(t, s, session))
 }
 
+func TestASubjectsRevokeThatRanTwiceIsWrittenBack(t *testing.T) {
+	t.Parallel()
+	r, s, _, goBack := reloadable(t)
+	storetest.LogOut(t, s, "so that Redis has the script")
+	var session *store.Session
+	for range 30 { // so that there is an index, by which the second run knows itself
+		session = storetest.Login(t, s, "alice")
+	}
+	r.Must(t, "SAVE")
+	relayed, relay := r.OpenRelayed(t)
+	relay.Lose("evalsha")
+	require.True(t, storetest.LogOut(t, relayed, "alice").Uncounted)
+	goBack()
+	assert.Equal(t, store.Revoked, statusOf(t, s, session))
+}
+
 func TestOnlyWhatWasLostIsWrittenBack(t *testing.T) {
 	t.Parallel()
 	r, s, _, goBack := reloadable(t)

@@ -46,14 +46,15 @@ func (a *API) Register(e *echo.Echo) {
 	if issuer, err := url.Parse(a.base()); err == nil { // the default, made of --listen, may be no URL
 		prefixes = append(prefixes, issuer.EscapedPath())
 	}
-	room, noticesRoom := within(httpapi.NewRoom(4096, 16<<20)), within(httpapi.NewRoom(4096, 16<<20))
+	newRoom := func() echo.MiddlewareFunc { return within(httpapi.NewRoom(4096, 16<<20)) }
+	room, revocationsRoom, noticesRoom := newRoom(), newRoom(), newRoom()
 	for _, prefix := range prefixes {
 		e.GET(prefix+authorizePath, room(a.authorize))
 		e.POST(prefix+introspectPath, room(a.introspect))
 		e.POST(prefix+logoutPath, noticesRoom(a.backchannelLogout))
 		e.POST(prefix+eventsPath, noticesRoom(a.event))
 		forBrowsers(e, http.MethodPost, prefix+tokenPath, room(a.token))
-		forBrowsers(e, http.MethodPost, prefix+revokePath, room(a.revoke))
+		forBrowsers(e, http.MethodPost, prefix+revokePath, revocationsRoom(a.revoke))
 		forBrowsers(e, http.MethodGet, prefix+jwksPath, room(a.jwks))
 		forBrowsers(e, http.MethodGet, metadataPath+prefix, room(a.metadata)) // RFC 8414, section 3.1
 	}

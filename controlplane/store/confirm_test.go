@@ -125,14 +125,14 @@ func TestFault_AReplicaThatIsStillLoadingIsNotWaitedFor(t *testing.T) {
 // Sentinels may promote the replica that has gone, while the other goes on confirming.
 func TestFault_NoCallIsConfirmedOnceAFailoverHasBegunWithAReplicaMissing(t *testing.T) {
 	t.Parallel()
-	r := storetest.StartGroup(t, redisgroup.Options{Mode: redisgroup.Sentinel, Replicas: 2})
-	s := r.Open(t)
+	r, s := openOnTwoReplicas(t)
 	session := storetest.Login(t, s, "alice")
-	time.Sleep(time.Second) // for the store to count both replicas
 	require.NoError(t, r.Group.Nodes[1].Freeze())
 	writesOf(t, s, session).awaitSuccess(t)
 
-	require.NoError(t, r.Group.Sentinels[0].Client.Do(t.Context(), "SENTINEL", "FAILOVER", redisgroup.MasterName).Err())
+	eventually(t, func() error {
+		return r.Group.Sentinels[0].Client.Do(t.Context(), "SENTINEL", "FAILOVER", redisgroup.MasterName).Err()
+	})
 	_, err := s.RevokeSession(t.Context(), session.ID, time.Now())
 	require.Error(t, err)
 }
@@ -140,8 +140,7 @@ func TestFault_NoCallIsConfirmedOnceAFailoverHasBegunWithAReplicaMissing(t *test
 // They often share a machine.
 func TestFault_AFrozenSentinelIsNotWaitedForAfterEachWriteWhenAReplicaHasGoneWithIt(t *testing.T) {
 	t.Parallel()
-	r := storetest.StartGroup(t, redisgroup.Options{Mode: redisgroup.Sentinel, Replicas: 2})
-	s := r.Open(t)
+	r, s := openOnTwoReplicas(t)
 	require.NoError(t, errors.Join(r.Group.Nodes[1].Freeze(), r.Group.Sentinels[1].Freeze()))
 	writesOf(t, s, storetest.Login(t, s, "alice")).awaitSuccess(t)
 	require.Eventually(t, func() bool {
@@ -153,8 +152,7 @@ func TestFault_AFrozenSentinelIsNotWaitedForAfterEachWriteWhenAReplicaHasGoneWit
 
 func TestFault_AMissingReplicaIsNotDoneWithoutOnTheWordOfAMinorityOfSentinels(t *testing.T) {
 	t.Parallel()
-	r := storetest.StartGroup(t, redisgroup.Options{Mode: redisgroup.Sentinel, Replicas: 2})
-	s := r.Open(t)
+	r, s := openOnTwoReplicas(t)
 	session := storetest.Login(t, s, "alice")
 	for _, node := range []*redisgroup.Node{r.Group.Sentinels[1], r.Group.Sentinels[2], r.Group.Nodes[1]} {
 		require.NoError(t, node.Freeze())

@@ -32,8 +32,8 @@ func assertServesNothing(t *testing.T, s *store.Store, deposed *redisgroup.Node,
 
 func TestFault_APrimaryThatUnseenSentinelsHaveDeposedServesNothing(t *testing.T) {
 	t.Parallel()
-	r := storetest.StartGroup(t, redisgroup.Options{Mode: redisgroup.Sentinel, Replicas: 2})
-	s, nodes := r.Open(t), r.Group.Nodes
+	r, s := openOnTwoReplicas(t)
+	nodes := r.Group.Nodes
 	session := storetest.Login(t, s, "alice")
 	for _, sentinel := range r.Group.Sentinels {
 		sentinel.Kill()

@@ -25,3 +25,8 @@ func ScriptsByFile() map[string][]Script {
 	}
 	return scripts
 }
+
+// AwaitedReplicas is how many of its first primary's replicas a store waits for.
+func (s *Store) AwaitedReplicas() int64 {
+	return s.node(s.layout.Load().owners[sharedTag]).prompt.Load()
+}

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/tokengate/tokengate/controlplane/store"
 	"github.com/tokengate/tokengate/controlplane/storetest"
@@ -38,6 +39,15 @@ func openWithAcks(t *testing.T, r *storetest.Redis, acks int) *store.Store {
 	options := r.StoreOptions()
 	options.Acks = &acks
 	return storetest.Open(t, options)
+}
+
+// openOnTwoReplicas returns a store that has counted both replicas of a primary under Sentinel.
+func openOnTwoReplicas(t *testing.T) (*storetest.Redis, *store.Store) {
+	t.Helper()
+	r := storetest.StartGroup(t, redisgroup.Options{Mode: redisgroup.Sentinel, Replicas: 2})
+	s := r.Open(t)
+	require.Eventually(t, func() bool { return s.AwaitedReplicas() == 2 }, patience, 10*time.Millisecond)
+	return r, s
 }
 
 // calls are by name.

@@ -28,7 +28,6 @@ func (t *topology) askSentinel(ctx context.Context, sentinel *redis.Client) (*la
 	l := soleOwner(primary)
 	l.epoch, _ = strconv.ParseInt(state.Val()["config-epoch"], 10, 64)
 	l.failingOver = strings.Contains(state.Val()["flags"], "failover_in_progress") && addressOf(state.Val()) == primary
-	l.guides = []string{sentinel.Options().Addr}
 	var others []string
 	l.guides = []string{sentinel.Options().Addr} // its list of the others leaves it out
 	for _, peer := range peers.Val() {

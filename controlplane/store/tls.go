@@ -1,17 +1,13 @@
 package store
 
 import (
-	"context"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
 	"fmt"
-	"net"
 	"os"
 	"strings"
 	"syscall"
-
-	"github.com/redis/go-redis/v9"
 )
 
 // secure adds the certificates to a configuration, which is nil if the URL asks for no TLS.
@@ -51,26 +47,3 @@ func (o *Options) explain(err error) error {
 	}
 	return err
 }
-
-// newClient returns a pool of connections to one server.
-func newClient(settings redis.Options, addr string) *redis.Client {
-	settings.Addr = addr
-	dial := redis.NewDialer(&settings)
-	settings.Dialer = func(ctx context.Context, network, addr string) (net.Conn, error) {
-		conn, err := dial(ctx, network, addr)
-		if secured, ok := conn.(*tls.Conn); ok {
-			conn = peekable{secured, secured.NetConn().(syscall.Conn)}
-		}
-		return conn, err
-	}
-	return redis.NewClient(&settings)
-}
-
-// peekable shows go-redis the socket under TLS. Only then does it pass over idle connections
-// that Redis has closed, each of which would fail a try. RESP3's pushes would make that unsafe.
-type peekable struct {
-	net.Conn
-	socket syscall.Conn
-}
-
-func (p peekable) SyscallConn() (syscall.RawConn, error) { return p.socket.SyscallConn() }

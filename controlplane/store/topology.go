@@ -133,8 +133,8 @@ func (t *topology) survey(ctx context.Context) (*layout, error) {
 	if before != nil {
 		t.noteChanges(before, l)
 	}
-	if !l.failingOver && !l.unsure {
-		for n, count := range prompt {
+	for n, count := range prompt {
+		if count > n.prompt.Load() || !l.failingOver && !l.unsure {
 			n.expect(count)
 		}
 	}
@@ -187,40 +187,4 @@ func askAll(ctx context.Context, timeout time.Duration, addrs []string, ask func
 		asking.Go(func() { ask(ctx, addr) })
 	}
 	asking.Wait()
-}
-
-func (t *topology) node(addr string) *node {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if t.nodes[addr] == nil {
-		t.nodes[addr] = t.newNode(addr)
-		if t.closed {
-			_ = t.nodes[addr].Close()
-		}
-	}
-	return t.nodes[addr]
-}
-
-// drop closes a node's connections after a time. The next call to its address makes new ones.
-func (t *topology) drop(addr string, after time.Duration) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	if n := t.nodes[addr]; n != nil {
-		time.AfterFunc(after, func() { _ = n.Close() })
-		delete(t.nodes, addr)
-	}
-}
-
-func (t *topology) close() (err error) {
-	t.stop()
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.closed = true
-	for _, n := range t.nodes {
-		err = errors.Join(err, n.Close())
-	}
-	for _, guide := range t.guides {
-		err = errors.Join(err, guide.Close())
-	}
-	return err
 }

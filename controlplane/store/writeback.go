@@ -38,18 +38,18 @@ const writeBackWidth = 32
 func (s *Store) WriteBack(ctx context.Context, shard int, lost Run) error {
 	group, working := errgroup.WithContext(ctx)
 	group.SetLimit(writeBackWidth)
-	walked := map[string]bool{}
+	walked := map[string]uint64{} // the highest birth
 	for _, entry := range slices.Backward(lost) {
 		ending := new(record.Ending)
 		if ending.UnmarshalVT([]byte(entry.Ending)) != nil {
 			continue // nothing can be done about it
 		}
-		// Each of these walks all a subject's sessions, and the latest covers the rest.
+		// Each of these walks all a subject's sessions, and covers those with lower births.
 		if whose := string(ending.Subject) + string(ending.Spared); whose != "" && len(ending.Serials) == 0 {
-			if walked[whose] {
+			if ending.Birth <= walked[whose] {
 				continue
 			}
-			walked[whose] = true
+			walked[whose] = ending.Birth
 		}
 		group.Go(func() error {
 			// What is damaged is refused anyway, and must not hold up the rest for good.
