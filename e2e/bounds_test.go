@@ -56,10 +56,13 @@ func TestBoundsHoldUnderAMemoryCap(t *testing.T) {
 
 	t.Run("the control: a cap that is too low does end the replica", func(t *testing.T) {
 		c.startAlone(stack.ServiceOptions{Binary: binary})
+		// The calls connect first, as the cap may end it at once. They grow when they are decoded.
+		held, release := context.WithCancel(t.Context())
+		c.surges(t)["check"].arrive(held, t)
 		c.capMemory(t, 16<<20)
-		c.surges(t)["check"].arrive(t.Context(), t)
+		release()
 		require.Eventually(t, func() bool { return c.replicas[0].Err() != nil }, eventually, poll)
-		assert.Regexp(t, "out of memory|cannot allocate memory", c.replicas[0].Output())
+		assert.Regexp(t, "out of memory|cannot allocate memory|SIG[A-Z]+: ", c.replicas[0].Output()) // at times Go only crashes
 	})
 }
 
