@@ -74,9 +74,10 @@ func TestALateSecondCreateDoesNotUndoARevoke(t *testing.T) {
 			r, s, _ := startWithRoom(t, home)
 			session := storetest.Login(t, s, "alice")
 			storetest.LogOut(t, s, "alice")
-			before := r.Contents(t)
+			kinds := []string{"subject", "session", "index", "births", "counters", "log"} // not what is being swept
+			before := r.Contents(t, kinds...)
 			storetest.Create(t, s, session, time.Now())
-			assert.Equal(t, before, r.Contents(t))
+			assert.Equal(t, before, r.Contents(t, kinds...))
 		})
 	}
 }
