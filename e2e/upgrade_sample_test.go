@@ -32,10 +32,14 @@ func checkSample(t *testing.T, dir string) {
 	s := newSampleSite(t)
 	stored := s.restore(dir)
 	require.Less(t, time.Since(stored.Written), sampleLife, "its sessions have lapsed: write it again, as docs/development.md says")
-	s.start(binary)
 
+	// With an issuer, a replica would add to the log as soon as it had fetched that issuer's keys.
+	s.startAlone(stack.ServiceOptions{Binary: binary, Args: []string{"--lease", "10ms"}})
 	_, changes := s.changesSince(stored.Cursor)
 	assert.Equal(t, stored.Changes, changes)
+	s.replicas[0].Stop()
+
+	s.start(binary)
 	assert.Equal(t, stored.JWKS, s.jwks())
 	s.checkCounts(t, time.Since(stored.Written))
 	live := s.checkStandings(t, stored.Standings)
