@@ -3,7 +3,9 @@ WORKDIR /src
 COPY go.mod go.sum ./
 RUN go mod download
 COPY . .
-RUN make build
+# What "tokengate --version" says: the image is built without the Git history.
+ARG VERSION=unknown
+RUN make build VERSION="$VERSION"
 
 # Envoy with the filter and the demo's configuration.
 FROM envoyproxy/envoy:v1.40.2 AS envoy

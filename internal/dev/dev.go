@@ -36,17 +36,25 @@ func Run(ctx context.Context, options *Options) error {
 	if err := preflight(options); err != nil {
 		return err
 	}
+	wasm, err := module.Load(ctx)
+	if err != nil {
+		return unlessInterrupted(ctx, err)
+	}
 	running, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	parts := &parts{options: options, keys: stack.NewKeys(), fail: fail}
+	parts := &parts{options: options, wasm: wasm, keys: stack.NewKeys(), fail: fail}
 	defer parts.stop()
 
-	err := parts.start(running)
+	err = parts.start(running)
 	if err == nil {
 		options.Ready()
 		<-running.Done()
 		err = context.Cause(running)
 	}
+	return unlessInterrupted(ctx, err)
+}
+
+func unlessInterrupted(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return nil // an interrupt is how dev is meant to end, even while it starts
 	}
@@ -56,9 +64,13 @@ func Run(ctx context.Context, options *Options) error {
 // preflight names everything that is in the way, before anything starts.
 func preflight(options *Options) error {
 	var obstacles []error
-	for _, program := range []string{"redis-server", "envoy"} {
-		_, err := stack.Find(program)
-		obstacles = append(obstacles, err)
+	for _, program := range [][2]string{
+		{"redis-server", `Redis 7.0 or later comes from "apt install redis-server" or "brew install redis"`},
+		{"envoy", "Envoy 1.33 or later comes from https://www.envoyproxy.io/docs/envoy/latest/start/install"},
+	} {
+		if _, err := stack.Find(program[0]); err != nil {
+			obstacles = append(obstacles, fmt.Errorf("%w\n  %s", err, program[1]))
+		}
 	}
 	for _, port := range [][2]string{
 		{"--gateway", options.Gateway}, {"--listen", options.Listen},
@@ -73,6 +85,7 @@ func preflight(options *Options) error {
 
 type parts struct {
 	options *Options
+	wasm    []byte
 	keys    stack.Keys
 	fail    context.CancelCauseFunc
 	stops   []func()
@@ -124,17 +137,13 @@ func (p *parts) startService(ctx context.Context) error {
 }
 
 func (p *parts) startEnvoy(ctx context.Context, upstream string) error {
-	wasm, err := module.Embedded()
-	if err != nil {
-		return err
-	}
 	dir, err := os.MkdirTemp("", "tokengate-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir) // Envoy reads the module once, as it starts
 	path := filepath.Join(dir, "tokengate.wasm")
-	if err := os.WriteFile(path, wasm, 0o600); err != nil {
+	if err := os.WriteFile(path, p.wasm, 0o600); err != nil {
 		return err
 	}
 	proxy, err := stack.StartEnvoy(ctx, stack.EnvoyOptions{

@@ -9,22 +9,24 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 )
 
 const filterPackage = "github.com/tokengate/tokengate/cmd/tokengate-filter"
 
 // Build compiles, checks and patches the filter. It needs the go command, and dir
-// may be any folder of the repository.
-func Build(ctx context.Context, dir string) ([]byte, error) {
-	wasm, err := build(ctx, dir, filterPackage)
+// may be any folder of the repository. The go command gets env beside this process's
+// variables. The same source and Go version give the same bytes, wherever they lie.
+func Build(ctx context.Context, dir string, env ...string) ([]byte, error) {
+	wasm, err := build(ctx, dir, filterPackage, env...)
 	if err != nil {
 		return nil, err
 	}
 	return wasm, routeCallbacks(wasm)
 }
 
-func build(ctx context.Context, dir, mainPackage string) ([]byte, error) {
-	wasm, err := goBuild(ctx, dir, mainPackage)
+func build(ctx context.Context, dir, mainPackage string, env ...string) ([]byte, error) {
+	wasm, err := goBuild(ctx, dir, mainPackage, env...)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +40,7 @@ func build(ctx context.Context, dir, mainPackage string) ([]byte, error) {
 	return removePoll(wasm, imports)
 }
 
-func goBuild(ctx context.Context, dir, mainPackage string) ([]byte, error) {
+func goBuild(ctx context.Context, dir, mainPackage string, env ...string) ([]byte, error) {
 	scratch, err := os.MkdirTemp("", "tokengate-filter-")
 	if err != nil {
 		return nil, fmt.Errorf("build %s: %w", mainPackage, err)
@@ -47,9 +49,9 @@ func goBuild(ctx context.Context, dir, mainPackage string) ([]byte, error) {
 	output := filepath.Join(scratch, "filter.wasm")
 
 	cmd := exec.CommandContext(ctx, "go", "build",
-		"-buildmode=c-shared", "-trimpath", "-ldflags=-s -w", "-o", output, mainPackage)
+		"-buildmode=c-shared", "-trimpath", "-buildvcs=false", "-ldflags=-s -w", "-o", output, mainPackage)
 	cmd.Dir = dir
-	cmd.Env = append(cmd.Environ(), "GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0")
+	cmd.Env = slices.Concat(cmd.Environ(), env, []string{"GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0"})
 	if log, err := cmd.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("build %s: %w\n%s", mainPackage, err, log)
 	}
