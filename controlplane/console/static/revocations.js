@@ -1,0 +1,51 @@
+// Lists what has been ended lately.
+
+import { call } from "./api.js";
+import { fill, h, subjectLink, text } from "./dom.js";
+import { time } from "./format.js";
+import { button, card, empty, facts, heading, later, table } from "./parts.js";
+
+/** @type {Record<string, string>} */
+const events = { revoke: "Revoked", kick: "Kicked", reuse: "Replayed", client_delete: "Client deleted" };
+
+/** @type {Record<string, string>} */
+const names = { client_id: "client", session_id: "session", except_session_id: "except", for_session_id: "for", block_for: "blocked for" };
+
+export function revocations() {
+  const results = h("div");
+  const load = () => fill(results, later(list));
+  return [
+    heading("Revocations", "What was ended lately, newest first. The audit log has the full record.", button("Refresh", load)),
+    load(),
+  ];
+}
+
+async function list() {
+  /** @type {{revocations: PastRevocation[]}} */
+  const { revocations } = await call("revocations");
+  if (!revocations.length) return card(empty("Nothing has been revoked lately."));
+  return card(
+    table("Revocations", revocations, [
+      { name: "When", cell: ({ at }) => time(at), kind: "tight" },
+      { name: "Event", cell: event, kind: "tight" },
+      { name: "Target", cell: target, kind: "wide" },
+      { name: "Sessions", cell: ({ details }) => text(details.sessions), kind: "figure" },
+      { name: "By", cell: ({ actor }) => text(actor) },
+      { name: "Reason", cell: ({ details }) => text(details.reason) },
+    ]),
+  );
+}
+
+/** @param {PastRevocation} past */
+const event = ({ event, details }) =>
+  h("span", {}, events[event] ?? event, details.unconfirmed && h("small", { class: "warning" }, "not confirmed by Redis"));
+
+/** @param {PastRevocation} past */
+function target({ details }) {
+  const { subject, all, reason, sessions, unconfirmed, address, ...rest } = details;
+  return facts({
+    all: all && (rest.issuer ? "The issuer’s tokens" : "Every session"),
+    subject: rest.issuer ? text(subject) : subjectLink(subject),
+    ...Object.fromEntries(Object.entries(rest).map(([name, value]) => [names[name] ?? name, text(value)])),
+  });
+}
