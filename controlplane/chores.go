@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tokengate/tokengate/controlplane/keyring"
+	"github.com/tokengate/tokengate/controlplane/keyspace"
 	"github.com/tokengate/tokengate/controlplane/outside"
 	"github.com/tokengate/tokengate/controlplane/snapshot"
 	"github.com/tokengate/tokengate/controlplane/store"
@@ -21,6 +22,7 @@ type chore struct {
 
 func (s *Service) chores() []chore {
 	shed := func(ctx context.Context) error { return s.store.ShedIndexes(ctx, time.Now()) }
+	sweep := func(ctx context.Context) error { return s.sweeper.Tend(ctx, time.Now()) }
 	return []chore{
 		{s.changes.FollowEvery(), s.changes.Follow, "cannot read the change log; no leases are granted"},
 		{snapshot.TendEvery, s.keeper.Tend, "cannot keep the Bloom snapshot current; filters will check more tokens"},
@@ -29,6 +31,7 @@ func (s *Service) chores() []chore {
 		{time.Second, s.store.VetFormat, "cannot read the format version"},
 		{5 * time.Second, shed, "cannot shed lapsed sessions from long indexes"},
 		{5 * time.Second, s.cache.Ping, "cannot reach the Redis that holds rate limits; draws will fail"},
+		{keyspace.TendEvery, sweep, "cannot make the daily sweep of the keyspace"},
 	}
 }
 

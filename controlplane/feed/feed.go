@@ -10,6 +10,7 @@ import (
 	"errors"
 	"log/slog"
 	"slices"
+	"sync/atomic"
 	"time"
 
 	"github.com/tokengate/tokengate/controlplane/store"
@@ -36,6 +37,9 @@ type Feed struct {
 	log   *slog.Logger
 	reads *fresh.Work[*Recent]
 
+	began    time.Time
+	lastRead atomic.Int64 // since began
+
 	// Owned by the read under way.
 	recent    Recent
 	announced time.Time
@@ -45,7 +49,7 @@ type Feed struct {
 // New returns a feed that grants leases of the given length. From then on the store
 // serves no call from a Redis that has lost a revocation which the feed has read.
 func New(s *store.Store, lease time.Duration, log *slog.Logger) *Feed {
-	f := &Feed{lease: lease, log: log}
+	f := &Feed{lease: lease, log: log, began: time.Now()}
 	f.reads, f.store = fresh.New(f.refresh), s.Guard(f.Follow)
 	return f
 }
@@ -64,6 +68,12 @@ func (f *Feed) FollowEvery() time.Duration {
 	return min(max(f.lease/2, 20*time.Millisecond), time.Second)
 }
 
+// Age is the time since the log was last read, or else since the feed was made.
+func (f *Feed) Age() time.Duration {
+	lastRead := time.Duration(f.lastRead.Load())
+	return time.Since(f.began) - lastRead
+}
+
 func (f *Feed) refresh(ctx context.Context) (*Recent, error) {
 	era := f.store.Era()
 	if err := f.readLog(ctx); err != nil {
@@ -72,6 +82,7 @@ func (f *Feed) refresh(ctx context.Context) (*Recent, error) {
 	if err := f.remember(ctx, era); err != nil {
 		return nil, err
 	}
+	f.lastRead.Store(int64(time.Since(f.began)))
 	return new(f.recent), nil
 }
 

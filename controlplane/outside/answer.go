@@ -30,6 +30,7 @@ type answer struct {
 func (is *issuer) ask(ctx context.Context, text string) (*answer, error) {
 	a := &answer{Sent: time.Now(), Jitter: rand.Float64()} //nolint:gosec // jitter need not be secret
 	claims, err := is.provider.Introspect(ctx, text)
+	is.introspections.observe(a.Sent, err)
 	if err == nil {
 		// What only the clock holds against a token is for each check to judge.
 		if _, untimely := is.provider.Timely(claims, time.Now()); untimely != nil && refusalOf(untimely).Reason == reason.Invalid {

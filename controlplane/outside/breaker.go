@@ -42,6 +42,12 @@ func (b *breaker) allows(id token.Digest, now time.Time) bool {
 	return true
 }
 
+func (b *breaker) isOpen() bool {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	return len(b.suspects) >= breakerTokens
+}
+
 // failing reports whether the breaker is open on recent evidence.
 func (b *breaker) failing(now time.Time) bool {
 	b.mu.Lock()

@@ -90,9 +90,11 @@ func (s *Service) startFetch(ctx context.Context, is *issuer, set *keySet, deman
 func (s *Service) fetch(is *issuer, claim *store.Fetch, before keySet, demanded bool) {
 	var fetched *keyView
 	var err error
+	began := time.Now()
 	if !s.underClaim(claim, func(ctx context.Context) { fetched, err = s.download(ctx, is) }) {
 		return
 	}
+	is.fetches.observe(began, err)
 	status := &record.KeyStatus{
 		Edition: before.state.Edition, TriedUnixMs: time.Now().UnixMilli(), Failed: err != nil, DemandedUnixMs: before.state.DemandedUnixMs,
 	}

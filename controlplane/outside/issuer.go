@@ -26,6 +26,8 @@ type issuer struct {
 
 	keys  atomic.Pointer[keyView]
 	gates gates
+
+	introspections, fetches callMeter
 	// doubtfulNotices rations those that the keys at hand refuse.
 	doubtfulNotices *rate.Limiter
 }
@@ -37,6 +39,7 @@ func newIssuer(config provider.Config, log *slog.Logger) *issuer {
 	is.keySetID = is.digest("key set", fmt.Sprintf("%q %q %q", is.Issuers, is.JWKSURL, is.Algorithms))
 	is.answerTerms = is.digest("answers", fmt.Sprintf("%q %q %q %q %q", is.Issuers, is.Audience, is.Claims, is.Introspection.URL, is.Introspection.ClientID))
 	is.keys.Store(noKeys)
+	is.introspections, is.fetches = newCallMeter(is.Name, "introspection"), newCallMeter(is.Name, "keys")
 	is.doubtfulNotices = rate.NewLimiter(50, 100)
 	is.gates.init(is.digest("calls", ""), is.RatePerSecond)
 	return is

@@ -12,12 +12,15 @@ import (
 	"errors"
 	"hash/crc32"
 	"log/slog"
+	"math"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/tokengate/tokengate/controlplane/feed"
 	"github.com/tokengate/tokengate/controlplane/store"
 	"github.com/tokengate/tokengate/controlplane/store/record"
+	"github.com/tokengate/tokengate/shared/bloom"
 )
 
 const (
@@ -45,6 +48,17 @@ type Keeper struct {
 type offer struct {
 	info     *record.Snapshot
 	snapshot []byte
+	fill     func() float64 // it reads every bit, so it runs once, and only if asked
+}
+
+func newOffer(info *record.Snapshot, snapshot []byte) *offer {
+	return &offer{info, snapshot, sync.OnceValue(func() float64 {
+		filter, err := bloom.Read(bytes.NewReader(snapshot))
+		if err != nil {
+			return math.NaN()
+		}
+		return filter.Fill()
+	})}
 }
 
 // NewKeeper returns a keeper that offers nothing until Tend has succeeded.
@@ -58,6 +72,15 @@ func NewKeeper(s *store.Store, f *feed.Feed, log *slog.Logger) *Keeper {
 func (k *Keeper) Current() (snapshot []byte, edition int64) {
 	o := k.offer.Load()
 	return o.snapshot, o.info.GetEdition()
+}
+
+// Condition returns the share of the snapshot's bits that are set, and the time since it was rebuilt.
+func (k *Keeper) Condition() (fill float64, age time.Duration, exists bool) {
+	o := k.offer.Load()
+	if o.info == nil {
+		return 0, 0, false
+	}
+	return o.fill(), time.Since(time.UnixMilli(o.info.Edition)), true
 }
 
 // Tend repairs the stored snapshot if it needs it, and offers it if it is usable.
@@ -117,7 +140,7 @@ func (k *Keeper) examine(ctx context.Context) (*record.Snapshot, need, error) {
 			// Damaged, or replaced between the two reads: the look under the lock will tell.
 			return info, rebuilding, nil
 		}
-		k.offer.Store(&offer{info, snapshot})
+		k.offer.Store(newOffer(info, snapshot))
 	}
 	return info, needOf(info, recent.Tail()), nil
 }

@@ -29,5 +29,10 @@ func (c *Cache) Ping(ctx context.Context) error {
 	return c.probe(ctx)
 }
 
+// IsApartFrom reports whether the cache has a Redis, or a database, of its own.
+func (c *Cache) IsApartFrom(s *Store) bool {
+	return c.seeds[0] != s.seeds[0] || c.primaryName != s.primaryName || c.data.DB != s.data.DB
+}
+
 // Close drops the connections.
 func (c *Cache) Close() error { return c.close() }

@@ -53,8 +53,10 @@ func (s *Store) Create(ctx context.Context, session *Session, conditions Conditi
 		var outcome any
 		switch outcome, err = s.tryCreate(ctx, subject, call, &creation, now); outcome {
 		case "created":
+			s.created.Add(1)
 			return creation, err
-		case "repeated":
+		case "repeated": // the first answer was lost
+			s.created.Add(1)
 			creation.MoreKicked = conditions.MaxSessions > 0
 			return creation, err
 		case "unsettled":
@@ -66,6 +68,9 @@ func (s *Store) Create(ctx context.Context, session *Session, conditions Conditi
 	}
 	return creation, fmt.Errorf("store session: %w", err)
 }
+
+// Created returns how many sessions this store has created since it was opened.
+func (s *Store) Created() uint64 { return s.created.Load() }
 
 func (s *Store) createCall(session *Session, conditions Conditions, now time.Time) (scriptCall, error) {
 	claims, err := session.Claims.MarshalVT()

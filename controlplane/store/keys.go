@@ -148,7 +148,15 @@ func (n Namespace) clients() string      { return n.key("config", sharedTag, "cl
 func (n Namespace) keyring() string      { return n.key("config", sharedTag, "keys") }
 func (n Namespace) snapshot() string     { return n.key("bloom", sharedTag, "snapshot") }
 func (n Namespace) snapshotLock() string { return n.key("bloom", sharedTag, "lock") }
+func (n Namespace) endings() string      { return n.key("audit", sharedTag, "endings") }
+func (n Namespace) sweepReport() string  { return n.key("sweep", sharedTag, "report") }
+func (n Namespace) sweepLock() string    { return n.key("sweep", sharedTag, "lock") }
 func (n Namespace) format() string       { return n.key("config", sharedTag, "format") }
+
+// isLasting reports whether a key is of a kind that is meant to have no TTL.
+func (n Namespace) isLasting(key string) bool {
+	return strings.HasPrefix(key, string(n)+":config:") || strings.HasPrefix(key, string(n)+":counters:")
+}
 
 // parseSubject is the inverse of subject.
 func (n Namespace) parseSubject(key string) (token.SubjectTag, bool) {

@@ -17,26 +17,34 @@ const scanBatch = 256
 // go on; zero starts and ends a scan. A session that exists throughout is
 // returned at least once, unless WatchScan says otherwise.
 func (s *Store) Scan(ctx context.Context, from uint64) (sessions []Session, next uint64, err error) {
-	subjects, spilled, next, err := s.scanHashes(ctx, from)
+	keys, next, err := s.scanKeys(ctx, from, "s*")
 	if err != nil {
 		return nil, 0, err
 	}
+	sessions, err = s.SessionsIn(ctx, keys)
+	return sessions, next, err
+}
+
+// SessionsIn returns the sessions that some keys hold, dead ones included. Keys of other kinds hold none.
+func (s *Store) SessionsIn(ctx context.Context, keys []string) (sessions []Session, err error) {
+	subjects, spilled := s.keys.parseHashes(keys)
 	for _, id := range spilled {
 		sessions = append(sessions, Session{ID: id, Status: Absent})
 	}
 	if err := s.complete(ctx, sessions, new(editions)); err != nil {
-		return nil, 0, err
+		return nil, err
 	}
 	inline, err := s.loadInline(ctx, subjects...)
-	return append(sessions, inline...), next, err
+	return append(sessions, inline...), err
 }
 
 // ScanDigests is Scan for just the digests of sessions' main access tokens.
 func (s *Store) ScanDigests(ctx context.Context, from uint64) (digests []token.Digest, next uint64, err error) {
-	subjects, spilled, next, err := s.scanHashes(ctx, from)
+	keys, next, err := s.scanKeys(ctx, from, "s*")
 	if err != nil {
 		return nil, 0, err
 	}
+	subjects, spilled := s.keys.parseHashes(keys)
 	pipe := commands()
 	for _, subject := range subjects {
 		pipe.HGetAll(ctx, s.keys.subject(subject))
@@ -64,16 +72,15 @@ func (s *Store) ScanDigests(ctx context.Context, from uint64) (digests []token.D
 	return digests, next, nil
 }
 
-func (s *Store) scanHashes(ctx context.Context, from uint64) (subjects []token.SubjectTag, spilled []token.SessionID, next uint64, err error) {
-	keys, next, err := s.scanKeys(ctx, from, "s*")
+func (n Namespace) parseHashes(keys []string) (subjects []token.SubjectTag, spilled []token.SessionID) {
 	for _, key := range keys {
-		if subject, ok := s.keys.parseSubject(key); ok {
+		if subject, ok := n.parseSubject(key); ok {
 			subjects = append(subjects, subject)
-		} else if id, ok := s.keys.parseSpilled(key); ok {
+		} else if id, ok := n.parseSpilled(key); ok {
 			spilled = append(spilled, id)
 		}
 	}
-	return subjects, spilled, next, err
+	return subjects, spilled
 }
 
 // scanKeys visits a Cluster's primaries in turn. There, a cursor has in its low bits

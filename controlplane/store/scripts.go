@@ -19,6 +19,7 @@ var scriptFiles embed.FS
 const (
 	refusedWhenFull = "#!lua\n"
 	runsWhenFull    = "#!lua flags=allow-oom\n"
+	onlyReads       = "#!lua flags=no-writes\n"
 )
 
 var (
@@ -43,6 +44,10 @@ var (
 	swapConfig      = newScript(runsWhenFull, "swap_config")
 	claimFormat     = newScript(runsWhenFull, "claim_format")
 	drawAllowances  = newScript(refusedWhenFull, "time", "allowance", "bucket", "window", "addresses", "draw")
+
+	sampleKeys    = newScript(onlyReads, "sample_keys")
+	holdSweepLock = newScript(runsWhenFull, "hold_lock")
+	saveReport    = newScript(runsWhenFull, "time", "common", "save_report")
 
 	denyTokens    = newScript(runsWhenFull, "time", "common", "deny_tokens")
 	noteAhead     = newScript(runsWhenFull, "time", "common", "note_ahead")

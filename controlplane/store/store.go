@@ -26,6 +26,7 @@ type Store struct {
 
 	cutoffs  [Shards]cutoffCache
 	settling singleflight.Group
+	created  atomic.Uint64 // sessions
 
 	sweeps              sync.WaitGroup
 	indexSweeps         atomic.Int64 // under way

@@ -135,6 +135,11 @@ func sharedStory(t *testing.T, _ *storetest.Redis, s *store.Store) {
 	assert.False(t, must(s.HoldSnapshotLock(ctx, "rival", time.Hour))(t))
 	require.NoError(t, s.SaveSnapshot(ctx, &record.Snapshot{Edition: 1}, []byte("bits"), time.Hour))
 	assert.Equal(t, "bits", string(must(s.Snapshot(ctx))(t)))
+
+	assert.True(t, must(s.HoldSweepLock(ctx, "holder", time.Hour))(t))
+	require.NoError(t, s.SaveSweepReport(ctx, []byte("report"), time.Hour))
+	assert.Equal(t, "report", string(must(s.SweepReport(ctx))(t)))
+	assert.NotEmpty(t, must(must(s.Primaries(ctx))(t)[0].Sampler().Next(ctx))(t).Keys)
 }
 
 func outsideStory(t *testing.T, _ *storetest.Redis, s *store.Store) {

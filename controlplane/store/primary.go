@@ -1,0 +1,54 @@
+package store
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// Primary is one server that holds keys, for questions about that server alone.
+type Primary struct {
+	Addr     string
+	Database int
+
+	c   *connection
+	tag string // one that it holds
+}
+
+// Primaries returns them as last seen, whether or not they are up.
+func (c *connection) Primaries(ctx context.Context) (primaries []Primary, err error) {
+	l, err := c.known(ctx)
+	if err != nil {
+		return nil, fmt.Errorf("find Redis's primaries: %w", err)
+	}
+	for _, addr := range l.primaries() {
+		held := slices.IndexFunc(allTags, func(tag string) bool { return l.owners[tag] == addr })
+		primaries = append(primaries, Primary{addr, c.data.DB, c, allTags[held]})
+	}
+	return primaries, nil
+}
+
+// Info returns what the primary says of itself.
+func (p Primary) Info(ctx context.Context) (NodeInfo, error) {
+	info := NodeInfo{Addr: p.Addr, Items: map[string]string{}}
+	sections, err := p.c.node(p.Addr).InfoMap(ctx).Result()
+	if err != nil && !isForbidden(err) {
+		return info, fmt.Errorf("ask Redis at %s: %w", p.Addr, err)
+	}
+	for _, section := range sections {
+		maps.Copy(info.Items, section)
+	}
+	return info, nil
+}
+
+// ask sends commands to the primary, whatever keys they name.
+func (p Primary) ask(ctx context.Context, pipe redis.Pipeliner, acceptable func(error) bool) error {
+	var orders []order
+	for _, command := range pipe.Cmds() {
+		orders = append(orders, order{Cmder: command, tag: p.tag})
+	}
+	return p.c.dispatchAll(ctx, p.c.sendAlone, orders, acceptable)
+}
