@@ -3,25 +3,26 @@
 package controlplane
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"log/slog"
-	"net"
 	"net/http"
 	"time"
 
 	"github.com/labstack/echo/v4"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/tokengate/tokengate/controlplane/activity"
 	"github.com/tokengate/tokengate/controlplane/admin"
 	"github.com/tokengate/tokengate/controlplane/audit"
 	"github.com/tokengate/tokengate/controlplane/clients"
+	"github.com/tokengate/tokengate/controlplane/console"
 	"github.com/tokengate/tokengate/controlplane/feed"
 	"github.com/tokengate/tokengate/controlplane/filterapi"
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/keyring"
+	"github.com/tokengate/tokengate/controlplane/keyspace"
 	"github.com/tokengate/tokengate/controlplane/limits"
 	"github.com/tokengate/tokengate/controlplane/logins"
 	"github.com/tokengate/tokengate/controlplane/oauth"
@@ -48,13 +49,11 @@ type Service struct {
 	keys      *keyring.Ring
 	keeper    *snapshot.Keeper
 	outside   *outside.Service
+	sweeper   *keyspace.Sweeper
+	activity  *activity.Board
+	history   *activity.History
 	listeners []listener
 	departure departure
-}
-
-type listener struct {
-	net.Listener
-	server *http.Server
 }
 
 // Start connects to Redis and takes the three addresses. Run must follow.
@@ -74,13 +73,16 @@ func Start(ctx context.Context, config *settings.Settings, log *slog.Logger) (*S
 		return nil, errors.Join(err, st.Close())
 	}
 	changes := feed.New(st, config.Lease, log)
-	s := &Service{log: log, store: st, changes: changes, cache: cache, keys: keys, keeper: snapshot.NewKeeper(st, changes, log)}
+	s := &Service{
+		log: log, store: st, changes: changes, cache: cache, keys: keys, keeper: snapshot.NewKeeper(st, changes, log),
+		sweeper: keyspace.New(st, cache, log), activity: activity.NewBoard(time.Now()), history: activity.NewHistory(st),
+	}
 	public, private, filters := s.routers(config)
 
 	err = errors.Join(
-		s.listen(ctx, "--listen", config.Listen, public, forStrangers),
-		s.listen(ctx, "--admin-listen", config.AdminListen, private, forServices),
-		s.listen(ctx, "--filter-listen", config.FilterListen, filters, forProxies),
+		s.listen(ctx, "--listen", config.Listen, config.TLS, public, forStrangers),
+		s.listen(ctx, "--admin-listen", config.AdminListen, config.AdminTLS, private, forServices),
+		s.listen(ctx, "--filter-listen", config.FilterListen, config.FilterTLS, filters, forProxies),
 	)
 	if err != nil {
 		for _, l := range s.listeners {
@@ -96,8 +98,8 @@ func Start(ctx context.Context, config *settings.Settings, log *slog.Logger) (*S
 
 func (s *Service) routers(config *settings.Settings) (public, private, filters *echo.Echo) {
 	rules := &sessions.Service{
-		Store: s.store, Keys: s.keys, Audit: audit.New(s.log),
-		Issuer: cmp.Or(config.Issuer, "http://"+config.Listen), Lease: config.Lease, Grace: sessions.RefreshGrace,
+		Store: s.store, Keys: s.keys, Audit: audit.New(s.log, s.history.Note),
+		Issuer: config.PublicURL(), Lease: config.Lease, Grace: sessions.RefreshGrace,
 	}
 	s.outside = outside.New(config.Issuers, rules, s.cache, s.log)
 	registry := clients.NewRegistry(rules)
@@ -108,52 +110,31 @@ func (s *Service) routers(config *settings.Settings) (public, private, filters *
 	addLiveness(private)
 	addReadiness(private, s.changes, &s.departure)
 	addReadiness(filters, s.changes, &s.departure, s.departure.watch)
-	addMetrics(private, public, filters)
+	verdicts := s.addMetrics(config, private, public, filters)
+	console.Register(private)
+	addModule(filters)
 	(&oauth.API{Sessions: rules, Clients: registry, Logins: challenges, LoginURL: config.LoginURL, Outside: s.outside}).Register(public)
 	(&admin.API{
 		AdminKeys: httpapi.NewKeys(config.AdminKeys), SessionKeys: httpapi.NewKeys(config.SessionKeys),
 		Sessions: rules, Clients: registry, Logins: challenges, Outside: s.outside,
+		Sweeper: s.sweeper, Settings: config, Activity: s.activity, History: s.history,
 	}).Register(private)
 	(&filterapi.API{
 		Keys: httpapi.NewKeys(config.FilterKeys), Sessions: rules, Outside: s.outside,
-		Feed: s.changes, Snapshots: s.keeper, Limits: limits.New(s.cache, s.log),
+		Feed: s.changes, Snapshots: s.keeper, Limits: limits.New(s.cache, s.log), Activity: s.activity, Count: verdicts.Count,
 	}).Register(filters)
 	return public, private, filters
-}
-
-type connectionLimits struct {
-	open int64
-	idle time.Duration
-}
-
-var (
-	// forStrangers keeps the public from using up the descriptors that the filter's calls need.
-	forStrangers = connectionLimits{open: 10_000, idle: 2 * time.Minute}
-	// Envoy closes idle connections after an hour, and should be first.
-	forServices = connectionLimits{open: 10_000, idle: 65 * time.Minute}
-	forProxies  = connectionLimits{open: 50_000, idle: 65 * time.Minute}
-)
-
-func (s *Service) listen(ctx context.Context, flag, address string, handler http.Handler, bounds connectionLimits) error {
-	socket, err := new(net.ListenConfig).Listen(ctx, "tcp", address)
-	if err != nil {
-		return fmt.Errorf("%s: %w", flag, err)
-	}
-	s.listeners = append(s.listeners, listener{
-		httpapi.LimitConnections(socket.(*net.TCPListener), bounds.open, s.log), httpapi.NewServer(handler, bounds.idle, s.log),
-	})
-	return nil
 }
 
 // Run serves until ctx ends and proxies have had notice, and then lets the calls under way finish.
 func (s *Service) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(s.departure.after(ctx))
-	for _, c := range s.chores() {
+	for _, c := range append(s.chores(), chore{activity.FlushEvery, s.history.Flush, "cannot store the list of recent revocations; the audit log has them"}) {
 		group.Go(func() error { return c.repeat(ctx, s.log) })
 	}
 	for _, l := range s.listeners {
 		group.Go(func() error {
-			if err := l.server.Serve(l.Listener); !errors.Is(err, http.ErrServerClosed) {
+			if err := l.serve(); !errors.Is(err, http.ErrServerClosed) {
 				return fmt.Errorf("serve %s: %w", l.Addr(), err)
 			}
 			return nil
@@ -167,6 +148,7 @@ func (s *Service) Run(ctx context.Context) error {
 	}
 	err := group.Wait()
 	s.outside.Close()
+	_ = s.history.Flush(context.WithoutCancel(ctx)) // the audit log has what this loses
 	err = errors.Join(err, s.store.Close(), s.cache.Close())
 	s.log.Info("stopped")
 	return err

@@ -7,7 +7,8 @@ type Counter uint8
 
 // The counters, besides those from Refusals and ShadowRefusals. docs/filter.md explains each.
 const (
-	Hits Counter = iota
+	Requests Counter = iota
+	Hits
 	Misses
 	GraceAdmissions
 	BloomRefusals
@@ -15,6 +16,7 @@ const (
 	Checks
 	CheckCalls
 	Syncs
+	LeaseLapses
 	Restarts
 	BloomLoads
 	CallFailures
@@ -29,6 +31,7 @@ const (
 )
 
 var counterNames = [firstRefusal]string{
+	Requests:           "requests",
 	Hits:               "hits",
 	Misses:             "misses",
 	GraceAdmissions:    "grace_admissions",
@@ -37,6 +40,7 @@ var counterNames = [firstRefusal]string{
 	Checks:             "checks",
 	CheckCalls:         "check_calls",
 	Syncs:              "syncs",
+	LeaseLapses:        "lease_lapses",
 	Restarts:           "restarts",
 	BloomLoads:         "bloom_loads",
 	CallFailures:       "call_failures",

@@ -26,6 +26,7 @@ type request struct {
 	drawingFrom Instant // when it first waited for its next limit
 	places      int     // that it has in queues
 	missed      bool    // it has waited for a check
+	lapsed      bool    // it has been counted as waiting for a lease
 	paid        int     // limits charged so far
 	drawing     bool    // it waits for the next
 	draw        *draw   // the one that it has yet to join

@@ -30,6 +30,7 @@ type syncState struct {
 	behind      bool // the last answer stopped short of the log's tail
 	lease       time.Duration
 	leaseEnd    Instant // the cache may decide requests that arrived before it
+	freshAt     Instant // what SyncAge counts from
 	serviceTime int64   // Unix milliseconds, as last heard
 	openIssuers []string
 }
@@ -54,9 +55,13 @@ func (w *Worker) syncDue(now Instant) bool {
 
 func (w *Worker) startSync(now Instant) *Call {
 	w.Counters.Add(Syncs)
-	w.syncs.link.inFlight++
-	w.syncs.lastSent = now
-	asked := &wire.SyncRequest{Cursor: w.syncs.cursor, BloomCursor: w.bloom.cursor()}
+	s := &w.syncs
+	if now >= s.leaseEnd && s.link.inFlight == 0 && s.link.failure == reason.None && !s.behind {
+		s.freshAt = now // it was idle, which is no fault
+	}
+	s.link.inFlight++
+	s.lastSent = now
+	asked := &wire.SyncRequest{Cursor: s.cursor, BloomCursor: w.bloom.cursor(), Report: w.report(now), Refusals: w.Counters.refusals()}
 	return &Call{Path: wire.SyncPath, Body: encode(asked), Timeout: callTimeout, exchange: syncExchange{asked}}
 }
 
@@ -107,6 +112,7 @@ func (w *Worker) applySync(call *Call, answer *wire.SyncResponse) {
 	if s.behind = answer.LeaseMs == 0; !s.behind {
 		s.lease = min(milliseconds(int64(answer.LeaseMs)), wire.MaxLease)
 		s.leaseEnd = max(s.leaseEnd, call.sent.Add(s.lease))
+		s.freshAt = max(s.freshAt, call.sent)
 	}
 }
 

@@ -21,9 +21,9 @@ type RequestID uint32
 
 // Worker is the state of one proxy thread. It is not safe for concurrent use.
 type Worker struct {
-	// Counters holds what has been counted since its reader last zeroed it.
-	Counters Counters
+	Counters Counters // since the worker began
 
+	name   name
 	config *Config
 	routes *route.Table
 	random *rand.Rand
@@ -83,6 +83,7 @@ func NewWorker(config *Config, seed uint64) *Worker {
 // wait, and its verdict will come from NextVerdict. Once the headers' Edits are made,
 // their memory may be reused. Finish must follow in the end.
 func (w *Worker) Request(id RequestID, headers *Headers, now Instant) *Verdict {
+	w.Counters.Add(Requests)
 	r := w.read(id, headers, now)
 	verdict := w.decide(r, now)
 	if verdict == nil {
@@ -148,6 +149,10 @@ func (w *Worker) park(c *candidate, now Instant) {
 	w.parked, c.request.places = w.parked+1, c.request.places+1
 	c.parked, c.answer = true, nil
 	if c.next.await == aSync {
+		if c.next.class == known && !c.request.lapsed {
+			c.request.lapsed = true
+			w.Counters.Add(LeaseLapses)
+		}
 		w.syncs.waiters = append(w.syncs.waiters, c)
 		return
 	}

@@ -44,10 +44,15 @@ func WithActor(ctx context.Context, actor Actor) context.Context {
 }
 
 // Log is safe for concurrent use.
-type Log struct{ lines slog.Handler }
+type Log struct {
+	lines   slog.Handler
+	readers []func(Event, slog.Record)
+}
 
-// New returns a log that writes through a logger.
-func New(log *slog.Logger) *Log { return &Log{log.Handler()} }
+// New returns a log that writes through a logger, and shows each line to any readers.
+func New(log *slog.Logger, readers ...func(Event, slog.Record)) *Log {
+	return &Log{log.Handler(), readers}
+}
 
 // List is a detail that is shown even if it is empty.
 func List(name string, texts []string) slog.Attr {
@@ -86,4 +91,7 @@ func (l *Log) write(ctx context.Context, level slog.Level, message string, event
 		line.AddAttrs(detail)
 	}
 	_ = l.lines.Handle(ctx, line) // there is nowhere else to report a log that fails
+	for _, read := range l.readers {
+		read(event, line)
+	}
 }

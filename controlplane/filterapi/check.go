@@ -40,6 +40,7 @@ func (a *API) judge(c echo.Context, forStreams bool) error {
 			}
 		}
 	}
+	a.Count(results)
 	return write(c, &wire.CheckResponse{Results: results})
 }
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/labstack/echo/v4"
 
+	"github.com/tokengate/tokengate/controlplane/activity"
 	"github.com/tokengate/tokengate/controlplane/feed"
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/limits"
@@ -31,6 +32,8 @@ type API struct {
 	Feed      *feed.Feed
 	Snapshots *snapshot.Keeper
 	Limits    *limits.Service
+	Activity  *activity.Board
+	Count     func([]*wire.CheckResult) // for the metrics
 }
 
 // Register adds the routes. Each has a room of its own, so a crowd of checks costs no worker its lease.
@@ -58,6 +61,7 @@ func (a *API) sync(c echo.Context) error {
 	if err := read(c, maxSyncBody, request); err != nil {
 		return err
 	}
+	a.Activity.Hear(request, c.Request().RemoteAddr, time.Now())
 	ctx, cancel := httpapi.Within(c, storeTimeout)
 	defer cancel()
 	answer, err := a.Feed.Sync(ctx, request)

@@ -1,6 +1,7 @@
 package httpapi
 
 import (
+	"context"
 	"log/slog"
 	"net"
 	"net/http"
@@ -15,6 +16,7 @@ import (
 func NewServer(handler http.Handler, idle time.Duration, log *slog.Logger) *http.Server {
 	protocols := new(http.Protocols)
 	protocols.SetHTTP1(true)
+	protocols.SetHTTP2(true)
 	protocols.SetUnencryptedHTTP2(true)
 	return &http.Server{
 		Handler:   handler,
@@ -26,8 +28,19 @@ func NewServer(handler http.Handler, idle time.Duration, log *slog.Logger) *http
 		ReadTimeout:       30 * time.Second,
 		WriteTimeout:      time.Minute,
 		IdleTimeout:       idle,
-		ErrorLog:          slog.NewLogLogger(log.Handler(), slog.LevelWarn),
+		ErrorLog:          slog.NewLogLogger(sparingly{log.Handler(), &rate.Sometimes{Interval: time.Second}}, slog.LevelWarn),
 	}
+}
+
+// sparingly keeps strangers from filling the log with failed handshakes.
+type sparingly struct {
+	slog.Handler
+	logging *rate.Sometimes
+}
+
+func (s sparingly) Handle(ctx context.Context, line slog.Record) (err error) {
+	s.logging.Do(func() { err = s.Handler.Handle(ctx, line) })
+	return err
 }
 
 // LimitConnections closes each connection past a limit at once. With netutil.LimitListener

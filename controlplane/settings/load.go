@@ -3,6 +3,7 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
@@ -82,7 +83,8 @@ func Load(flags *pflag.FlagSet, lookup LookupEnv) (Settings, error) {
 	for _, s := range table {
 		mistakes = append(mistakes, s.load(all))
 	}
-	mistakes = append(mistakes, settings.checkRedis(all)...)
+	settings.SecretFiles = all.secretFiles(table)
+	mistakes = append(mistakes, slices.Concat(settings.checkRedis(all), settings.checkTLS())...)
 	return settings, errors.Join(append(mistakes, settings.distinct())...)
 }
 

@@ -67,3 +67,17 @@ func keys(field *[]string, required bool) func(string) error {
 		return nil
 	}
 }
+
+// secretFiles includes the file of settings, if a secret is written there.
+func (all sources) secretFiles(table []setting) (paths []string) {
+	for _, s := range table {
+		path, _ := all.first(s.name + fileSuffix)
+		if value, origin := all.first(s.name); value != "" && origin != variable(s.name) {
+			path, _ = all.first(configName)
+		}
+		if s.usage == "" && path != "" {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}

@@ -34,6 +34,7 @@ const (
 // Settings is a valid configuration. docs/service.md explains each field.
 type Settings struct {
 	Listen, AdminListen, FilterListen string
+	TLS, AdminTLS, FilterTLS          Certificate
 
 	Issuer   string // empty for the default
 	LoginURL string // empty if there is no login page
@@ -50,6 +51,8 @@ type Settings struct {
 
 	// In each list the first is current, and all are accepted.
 	Secrets, AdminKeys, SessionKeys, FilterKeys []string
+	// SecretFiles are the files that secrets were read from.
+	SecretFiles []string
 }
 
 // setting is one thing to configure. Its name is its flag and its key in the
@@ -66,7 +69,7 @@ func (s *Settings) table() []setting {
 		{"listen", DefaultListen, "address of the OAuth endpoints, which may face the public", address(&s.Listen)},
 		{"admin-listen", DefaultAdminListen, "address of the admin API, health and metrics", address(&s.AdminListen)},
 		{"filter-listen", DefaultFilterListen, "address for the filter's calls", address(&s.FilterListen)},
-		{"issuer", "", "public URL of the OAuth endpoints (default http:// and --listen)", s.setIssuer},
+		{"issuer", "", "public URL of the OAuth endpoints (default that of --listen)", s.setIssuer},
 		{"login-url", "", "page to which /oauth2/authorize sends browsers", s.setLoginURL},
 		{"redis", "redis://127.0.0.1:6379", "where sessions live; rediss:// for TLS", redisURL(&s.Store.URL, "redis-password")},
 		{"redis-acks", "", "how many Redis replicas must confirm each call (default 1, or 0 while a single Redis has none)", s.setAcks},
@@ -77,7 +80,7 @@ func (s *Settings) table() []setting {
 		{name: "admin-key", apply: keys(&s.AdminKeys, true)},
 		{name: "session-key", apply: keys(&s.SessionKeys, false)},
 		{name: "filter-key", apply: keys(&s.FilterKeys, true)},
-	}, redisSettings("redis", &s.Store), redisSettings("cache-redis", &s.SeparateCache))
+	}, s.tlsSettings(), redisSettings("redis", &s.Store), redisSettings("cache-redis", &s.SeparateCache))
 }
 
 func address(field *string) func(string) error {

@@ -117,7 +117,7 @@ func OnResponseHeaders(id, _, endOfStream uint32) types.Action {
 func OnDelete(id uint32) {
 	for i, p := range plugins {
 		if p.id == id {
-			p.flushCounters()
+			p.metrics.flush(p.worker)
 			plugins = slices.Delete(plugins, i, i+1)
 			sdkOnDelete(id)
 			return

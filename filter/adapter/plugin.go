@@ -31,7 +31,7 @@ type plugin struct {
 
 	id      uint32
 	config  *filter.Config
-	metrics [len(filter.Counters{})]proxywasm.MetricCounter
+	metrics metrics
 	clock   filter.Clock
 
 	// Made at the first request. Envoy also configures a throwaway VM and one on
@@ -68,9 +68,7 @@ func (p *plugin) OnPluginStart(int) types.OnPluginStartStatus {
 	if len(mistakes) > 0 {
 		return types.OnPluginStartStatusFailed
 	}
-	for i := range p.metrics {
-		p.metrics[i] = proxywasm.DefineCounterMetric(filter.Counter(i).String())
-	}
+	p.metrics.define()
 	return types.OnPluginStartStatusOK
 }
 
@@ -82,9 +80,8 @@ func (p *plugin) activate() {
 		return
 	}
 	if p.worker == nil {
-		var seed [8]byte
-		rand.Read(seed[:])
-		p.worker = filter.NewWorker(p.config, binary.LittleEndian.Uint64(seed[:]))
+		p.worker = filter.NewWorker(p.config, random())
+		p.worker.Name(random(), nodeID(), p.now())
 		p.headers = filter.NewHeaders(p.config, sourceAddress)
 		// Queue names are shared by all threads, and the last to register one owns it.
 		var err error
@@ -92,6 +89,18 @@ func (p *plugin) activate() {
 		report("register a queue", err)
 	}
 	p.setTicking(true)
+}
+
+// nodeID is empty unless Envoy was given one.
+func nodeID() []byte {
+	id, _ := proxywasm.GetProperty([]string{"xds", "node", "id"})
+	return id
+}
+
+func random() uint64 {
+	var raw [8]byte
+	rand.Read(raw[:])
+	return binary.LittleEndian.Uint64(raw[:])
 }
 
 func (p *plugin) setTicking(on bool) {
@@ -121,24 +130,14 @@ func (p *plugin) OnQueueReady(uint32) {
 // OnTick drives the worker's timers until it falls idle.
 func (p *plugin) OnTick() {
 	p.work()
-	p.flushCounters()
-	if p.worker.Idle(p.now()) {
+	now := p.now()
+	p.metrics.flush(p.worker)
+	p.metrics.sample(p.worker, now)
+	if p.worker.Idle(now) {
 		p.setTicking(false)
 	}
 	// The collector's goroutines run only when given a turn; without one the heap grows.
 	runtime.Gosched()
-}
-
-func (p *plugin) flushCounters() {
-	if p.worker == nil {
-		return
-	}
-	for i, n := range &p.worker.Counters {
-		if n > 0 { // Envoy rejects an increment of zero, and the SDK then panics
-			p.metrics[i].Increment(n)
-			p.worker.Counters[i] = 0
-		}
-	}
 }
 
 // work settles what has been decided, then sends what is due.

@@ -79,7 +79,7 @@ func (e *Envoy) AdminURL() string { return "http://" + e.adminAddr }
 
 // Stats returns Envoy's counters and gauges by name.
 func (e *Envoy) Stats(ctx context.Context) (map[string]uint64, error) {
-	text, err := get(ctx, e.AdminURL()+"/stats")
+	text, err := get(ctx, probeClient, e.AdminURL()+"/stats")
 	if err != nil {
 		return nil, err
 	}

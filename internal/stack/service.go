@@ -3,6 +3,7 @@ package stack
 import (
 	"context"
 	"crypto/rand"
+	"slices"
 )
 
 // Keys are the control service's secrets.
@@ -25,6 +26,8 @@ type ServiceOptions struct {
 
 	Listen, AdminListen, FilterListen string
 
+	TLS *Certificates // for all three listeners; nil for none
+
 	Args []string // further flags
 	Env  []string // further variables, as NAME=value
 }
@@ -45,6 +48,14 @@ func StartService(ctx context.Context, opts ServiceOptions) (*Service, error) {
 		return nil, err
 	}
 	s := &Service{FilterAddr: opts.FilterListen, Options: opts}
+	ready := AnswersOK(s.AdminURL() + "/readyz")
+	if opts.TLS != nil {
+		ready = answersOK(newProbeClient(opts.TLS.ClientConfig()), s.AdminURL()+"/readyz")
+		opts.Args = slices.Clone(opts.Args)
+		for _, flag := range []string{"--tls", "--admin-tls", "--filter-tls"} {
+			opts.Args = append(opts.Args, flag+"-cert-file", opts.TLS.CertFile, flag+"-key-file", opts.TLS.KeyFile)
+		}
+	}
 	s.Process, err = Start(ctx, Command{
 		Program: opts.Binary,
 		Args: append([]string{
@@ -60,7 +71,7 @@ func StartService(ctx context.Context, opts ServiceOptions) (*Service, error) {
 			"TOKENGATE_FILTER_KEY=" + opts.Keys.Filter,
 		}, opts.Env...),
 		Listens: []string{opts.Listen, opts.AdminListen, opts.FilterListen},
-		Ready:   AnswersOK(s.AdminURL() + "/readyz"),
+		Ready:   ready,
 	})
 	if err != nil {
 		return nil, err
@@ -69,4 +80,9 @@ func StartService(ctx context.Context, opts ServiceOptions) (*Service, error) {
 }
 
 // AdminURL returns the URL of the admin API.
-func (s *Service) AdminURL() string { return "http://" + s.Options.AdminListen }
+func (s *Service) AdminURL() string {
+	if s.Options.TLS != nil {
+		return "https://" + s.Options.AdminListen
+	}
+	return "http://" + s.Options.AdminListen
+}

@@ -104,3 +104,16 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+func TestFillFollowsTheBits(t *testing.T) {
+	f := New(10_000)
+	f.Cursor = []byte{1}
+	for round := range uint64(4) {
+		f.Add(fingerprints(round, 5000)...)
+		assert.InDelta(t, float64(f.bits.BitSet().Count())/float64(f.bits.Cap()), f.Fill(), 0.01)
+		snapshot, err := f.Snapshot()
+		require.NoError(t, err)
+		f, err = Read(bytes.NewReader(snapshot))
+		require.NoError(t, err)
+	}
+}

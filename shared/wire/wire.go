@@ -32,6 +32,9 @@ const MaxIssuers = 64
 // MaxPending is how long a filter asks again about a token whose result is pending.
 const MaxPending = 6 * time.Second
 
+// MaxProxyName is the most bytes of a proxy's name in a report.
+const MaxProxyName = 256
+
 // MaxLease is the longest lease that a filter takes.
 const MaxLease = 10 * time.Second
 

@@ -45,7 +45,7 @@ func (g *Group) newAccess() Access {
 	address, query := url.URL{Scheme: "redis"}, url.Values{}
 	if c := g.certificates; c != nil {
 		address.Scheme = "rediss"
-		access.CAFile, access.CertFile, access.KeyFile = c.caFile, c.certFile, c.keyFile
+		access.CAFile, access.CertFile, access.KeyFile = c.CAFile, c.CertFile, c.KeyFile
 	}
 	if g.options.ACL != nil {
 		address.User, access.Password = url.User(User), rand.Text()

@@ -13,6 +13,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/tokengate/tokengate/internal/stack"
 )
 
 // Mode is a topology, spelt as --redis-mode takes it.
@@ -60,7 +62,7 @@ type Group struct {
 	options       Options
 	dir           string
 	adminPassword string // of the default user, which the nodes and this package use
-	certificates  *certificates
+	certificates  *stack.Certificates
 }
 
 // Start starts a deployment and waits until it is healthy.
@@ -115,7 +117,7 @@ func (g *Group) plan() (err error) {
 		g.adminPassword = rand.Text()
 	}
 	if g.options.TLS {
-		if g.certificates, err = newCertificates(g.dir); err != nil {
+		if g.certificates, err = stack.NewCertificates(g.dir); err != nil {
 			return err
 		}
 	}

@@ -69,7 +69,7 @@ func (g *Group) newNode(kind string, number int) (n *Node, err error) {
 		}
 	}
 	n.Client = redis.NewClient(&redis.Options{
-		Addr: n.Addr, Password: g.adminPassword, TLSConfig: g.certificates.clientConfig(),
+		Addr: n.Addr, Password: g.adminPassword, TLSConfig: g.certificates.ClientConfig(),
 		Protocol: 2, DisableIdentity: true, ContextTimeoutEnabled: true,
 		MaxRetries: 3, MinRetryBackoff: -1, // Sentinels drop the clients of a node that they reconfigure
 		DialerRetries: 1, DialerRetryTimeout: time.Millisecond, ReadTimeout: time.Minute,

@@ -1,4 +1,4 @@
-package redisgroup
+package stack
 
 import (
 	"crypto/ecdsa"
@@ -15,19 +15,20 @@ import (
 	"time"
 )
 
-// certificates are a throwaway authority and one certificate from it, which
-// every node and client presents.
-type certificates struct {
-	caFile, certFile, keyFile string
+// Certificates are a throwaway authority and one certificate from it, which
+// every server and client may present.
+type Certificates struct {
+	CAFile, CertFile, KeyFile string
 
 	authority, leaf tls.Certificate
 }
 
-func newCertificates(dir string) (c *certificates, err error) {
-	c = &certificates{
-		caFile:   filepath.Join(dir, "ca.pem"),
-		certFile: filepath.Join(dir, "cert.pem"),
-		keyFile:  filepath.Join(dir, "key.pem"),
+// NewCertificates writes them into a folder. They are for 127.0.0.1 and any given DNS names.
+func NewCertificates(dir string, names ...string) (c *Certificates, err error) {
+	c = &Certificates{
+		CAFile:   filepath.Join(dir, "ca.pem"),
+		CertFile: filepath.Join(dir, "cert.pem"),
+		KeyFile:  filepath.Join(dir, "key.pem"),
 	}
 	c.authority, err = issue(&x509.Certificate{
 		Subject: pkix.Name{CommonName: "tokengate test authority"},
@@ -38,7 +39,8 @@ func newCertificates(dir string) (c *certificates, err error) {
 	}
 	c.leaf, err = issue(&x509.Certificate{
 		Subject:     pkix.Name{CommonName: "tokengate test"},
-		IPAddresses: []net.IP{net.ParseIP(host)},
+		DNSNames:    names,
+		IPAddresses: []net.IP{net.ParseIP("127.0.0.1")},
 		KeyUsage:    x509.KeyUsageDigitalSignature,
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth, x509.ExtKeyUsageClientAuth},
 	}, &c.authority)
@@ -47,9 +49,9 @@ func newCertificates(dir string) (c *certificates, err error) {
 	}
 	key, err := x509.MarshalPKCS8PrivateKey(c.leaf.PrivateKey)
 	return c, errors.Join(err,
-		writePEM(c.caFile, "CERTIFICATE", c.authority.Leaf.Raw),
-		writePEM(c.certFile, "CERTIFICATE", c.leaf.Leaf.Raw),
-		writePEM(c.keyFile, "PRIVATE KEY", key))
+		writePEM(c.CAFile, "CERTIFICATE", c.authority.Leaf.Raw),
+		writePEM(c.CertFile, "CERTIFICATE", c.leaf.Leaf.Raw),
+		writePEM(c.KeyFile, "PRIVATE KEY", key))
 }
 
 // issue makes a key and its certificate, which with no issuer is self-signed.
@@ -74,8 +76,8 @@ func writePEM(file, kind string, der []byte) error {
 	return os.WriteFile(file, pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: der}), 0o600)
 }
 
-// clientConfig returns nil if there are no certificates.
-func (c *certificates) clientConfig() *tls.Config {
+// ClientConfig returns nil if there are no certificates.
+func (c *Certificates) ClientConfig() *tls.Config {
 	if c == nil {
 		return nil
 	}
