@@ -1,8 +1,8 @@
 # Envoy as a gateway with tokengate in front of one upstream.
 #
 # Compose loads this file as it is; `tokengate dev`, the tests and the benchmark
-# load it with local addresses. To use it yourself, change the addresses of the
-# two clusters and put TOKENGATE_FILTER_KEY in Envoy's environment.
+# load it with local addresses. `tokengate generate envoy` writes it with your
+# own addresses and filter configuration.
 
 static_resources:
   listeners:

@@ -29,22 +29,26 @@ type Options struct {
 	Edit func(bootstrap map[string]any)
 }
 
+// Shipped returns a copy of envoy.yaml to edit.
+func Shipped() (bootstrap map[string]any) {
+	if err := yaml.Unmarshal(shipped, &bootstrap); err != nil {
+		panic(err) // it is compiled in
+	}
+	return bootstrap
+}
+
 // Render returns envoy.yaml, as YAML, with the options applied.
 func Render(opts Options) ([]byte, error) {
-	var bootstrap map[string]any
-	if err := yaml.Unmarshal(shipped, &bootstrap); err != nil {
-		return nil, fmt.Errorf("parse envoy.yaml: %w", err)
-	}
+	bootstrap := Shipped()
 	if err := setAddresses(bootstrap, opts); err != nil {
 		return nil, err
 	}
 
-	plugin := Plugin(bootstrap)
 	if opts.Module != "" {
-		object(plugin, "vm_config", "code", "local")["filename"] = opts.Module
+		object(VM(bootstrap), "code", "local")["filename"] = opts.Module
 	}
 	if opts.Filter != "" {
-		object(plugin, "configuration")["value"] = opts.Filter
+		FilterConfig(bootstrap)["value"] = opts.Filter
 	}
 	if opts.Quiet {
 		delete(ConnectionManager(bootstrap), "access_log")
@@ -66,6 +70,14 @@ func Plugin(bootstrap map[string]any) map[string]any {
 	return object(ConnectionManager(bootstrap), "http_filters", 0, "typed_config", "config")
 }
 
+// VM returns the settings of the filter's Wasm VM.
+func VM(bootstrap map[string]any) map[string]any { return object(Plugin(bootstrap), "vm_config") }
+
+// FilterConfig returns the object whose "value" is the filter's JSON.
+func FilterConfig(bootstrap map[string]any) map[string]any {
+	return object(Plugin(bootstrap), "configuration")
+}
+
 // ControlCluster returns the cluster that the filter calls, for an Edit
 // function to change.
 func ControlCluster(bootstrap map[string]any) map[string]any {
@@ -82,14 +94,22 @@ func Listener(bootstrap map[string]any) map[string]any {
 	return object(bootstrap, "static_resources", "listeners", 0)
 }
 
-func setAddresses(bootstrap map[string]any, opts Options) error {
-	if err := setAddress(Listener(bootstrap), opts.Listen); err != nil {
+// SetListeners sets where Envoy listens, as IP:port. An empty admin means no admin port.
+func SetListeners(bootstrap map[string]any, listen, admin string) error {
+	if err := setAddress(Listener(bootstrap), listen); err != nil {
 		return fmt.Errorf("listen address: %w", err)
 	}
-	if opts.Admin == "" {
+	if admin == "" {
 		delete(bootstrap, "admin")
-	} else if err := setAddress(object(bootstrap, "admin"), opts.Admin); err != nil {
+	} else if err := setAddress(object(bootstrap, "admin"), admin); err != nil {
 		return fmt.Errorf("admin address: %w", err)
+	}
+	return nil
+}
+
+func setAddresses(bootstrap map[string]any, opts Options) error {
+	if err := SetListeners(bootstrap, opts.Listen, opts.Admin); err != nil {
+		return err
 	}
 	if err := SetEndpoints(UpstreamCluster(bootstrap), opts.Upstream); err != nil {
 		return fmt.Errorf("upstream address: %w", err)
@@ -110,10 +130,22 @@ func SetEndpoints(cluster map[string]any, addrs ...string) error {
 		}
 		endpoints[i] = map[string]any{"endpoint": endpoint}
 	}
-	cluster["type"] = "STATIC"
-	delete(cluster, "dns_lookup_family")
+	resolveNothing(cluster)
 	object(cluster, "load_assignment", "endpoints", 0)["lb_endpoints"] = endpoints
 	return nil
+}
+
+// SetHost points a cluster of envoy.yaml at a DNS name or an IP address.
+func SetHost(cluster map[string]any, host string, port uint16) {
+	if _, err := netip.ParseAddr(host); err == nil {
+		resolveNothing(cluster)
+	}
+	object(cluster, "load_assignment", "endpoints", 0, "lb_endpoints", 0, "endpoint")["address"] = socketAddress(host, port)
+}
+
+func resolveNothing(cluster map[string]any) {
+	cluster["type"] = "STATIC"
+	delete(cluster, "dns_lookup_family")
 }
 
 func setAddress(owner map[string]any, addr string) error {
@@ -121,10 +153,12 @@ func setAddress(owner map[string]any, addr string) error {
 	if err != nil {
 		return fmt.Errorf("%q is not an IP address and port, such as 127.0.0.1:8080", addr)
 	}
-	owner["address"] = map[string]any{
-		"socket_address": map[string]any{"address": parsed.Addr().String(), "port_value": int(parsed.Port())},
-	}
+	owner["address"] = socketAddress(parsed.Addr().String(), parsed.Port())
 	return nil
+}
+
+func socketAddress(host string, port uint16) map[string]any {
+	return map[string]any{"socket_address": map[string]any{"address": host, "port_value": int(port)}}
 }
 
 // object follows map keys and list indexes. The document is compiled in, so a
