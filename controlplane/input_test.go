@@ -162,7 +162,7 @@ func TestAnUnknownRouteGetsAProblemDocument(t *testing.T) {
 	t.Parallel()
 	r := start(t)
 	r.admin(t, "GET /nowhere", "").problem(t, http.StatusNotFound)
-	wrongMethod := r.admin(t, "GET /v1/revocations", "")
+	wrongMethod := r.admin(t, "GET /v1/inspections", "")
 	wrongMethod.problem(t, http.StatusMethodNotAllowed)
 	assert.Contains(t, wrongMethod.Header.Get("Allow"), "POST")
 }

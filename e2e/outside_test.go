@@ -52,7 +52,7 @@ func (s *outsideSite) testIssuersOfRoutes(t *testing.T) {
 
 func (s *outsideSite) testRevokeCommand(t *testing.T) {
 	is := s.issuers["operated"]
-	for i, flags := range []string{"--token TOKEN", "--jti j1", "--sid s2", "--subject u3", "--all"} {
+	for i, flags := range []string{"--token TOKEN", "--jti j1", "--sid s2", "--subject u3", "--all --yes"} {
 		n := strconv.Itoa(i)
 		token := is.JWT(providerClaims{"jti": "j" + n, "sid": "s" + n, "sub": "u" + n})
 		is.expect(t, "200 u"+n, token)

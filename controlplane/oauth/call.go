@@ -122,7 +122,7 @@ func credentials(r *http.Request, form url.Values) (id, secret string, err error
 	switch {
 	case cmp.Or(id, sessions.NoClient) == sessions.NoClient && secret == "":
 		return "", "", nil
-	case id == "" || len(id) > clients.MaxIDLength:
+	case id == "" || clients.IsTooLong(id):
 		return "", "", unauthenticated(authenticationFailed)
 	}
 	return id, secret, nil
