@@ -29,29 +29,23 @@ func (s *Settings) readFile(path string, table []setting) (source, error) {
 		origin := fmt.Sprintf("%s:%d: %q", path, key.Line, key.Value)
 		known := func(s setting) bool { return name == s.name || s.usage == "" && name == s.name+fileSuffix }
 
-		var text string
+		text, textErr := singleValue(value)
 		switch _, twice := values[name]; {
 		case name == issuersName && !twice:
 			s.Issuers, err = readIssuers(path, key, value)
 			values[name], mistakes = given{}, append(mistakes, err)
 		case !twice && !slices.ContainsFunc(table, known):
-			mistakes = append(mistakes, fmt.Errorf("%s is not a setting", origin))
+			shown, err := unknownKey(key, "is not a setting")
+			mistakes = append(mistakes, fmt.Errorf("%s:%d: %q %w", path, key.Line, shown, err))
 		case twice:
 			mistakes = append(mistakes, fmt.Errorf("%s is given twice", origin))
-		case value.Decode(&text) != nil:
-			mistakes = append(mistakes, fmt.Errorf("%s must be a single value", origin))
-		case isMarkup(value, text):
-			mistakes = append(mistakes, fmt.Errorf("%s starts with ! or &, so it must be in quotes", origin))
+		case textErr != nil:
+			mistakes = append(mistakes, fmt.Errorf("%s %w", origin, textErr))
 		default:
 			values[name] = given{text, origin}
 		}
 	}
 	return func(name string) (string, string) { return values[name].value, values[name].origin }, errors.Join(mistakes...)
-}
-
-// isMarkup reports whether YAML took a value for a tag or an anchor, and so left it empty.
-func isMarkup(value *yaml.Node, text string) bool {
-	return !strings.HasPrefix(value.ShortTag(), "!!") || value.Anchor != "" && text == ""
 }
 
 // readMapping returns a file's keys and values in turn.
@@ -66,20 +60,12 @@ func readMapping(path string) ([]*yaml.Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return pairs, nil
 		} else if err != nil {
-			return nil, withoutValues(err)
+			return nil, explain(text, err)
 		}
 		root := document.Content[0]
 		if root.Kind != yaml.MappingNode && root.Tag != "!!null" {
-			return nil, fmt.Errorf("line %d: expected lines of the form \"setting: value\"", root.Line)
+			return nil, explain(text, fmt.Errorf("line %d: expected lines of the form \"setting: value\"", root.Line))
 		}
 		pairs = append(pairs, root.Content...)
 	}
-}
-
-// withoutValues rewords the one parser error that quotes a value, which may be a secret.
-func withoutValues(err error) error {
-	if strings.Contains(err.Error(), "unknown anchor") {
-		return errors.New("a value starts with *, so it must be in quotes")
-	}
-	return err
 }

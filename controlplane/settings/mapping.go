@@ -34,7 +34,8 @@ func (r *nestedReader) mapping(node *yaml.Node, owner string, known fields) (lin
 		key, name := pair[0], strings.ReplaceAll(pair[0].Value, "-", "_")
 		switch {
 		case known[name] == nil:
-			r.failUnknown(key, owner)
+			shown, err := unknownKey(key, "is not a setting of "+owner)
+			r.fail(key.Line, shown, err)
 		case lines[name] != 0:
 			r.fail(key.Line, key.Value, errors.New("is given twice"))
 		default:
@@ -47,15 +48,6 @@ func (r *nestedReader) mapping(node *yaml.Node, owner string, known fields) (lin
 	return lines, nil
 }
 
-func (r *nestedReader) failUnknown(key *yaml.Node, owner string) {
-	// In {a:b} all of a:b is the key, and b may be a secret.
-	if end := strings.IndexAny(key.Value, ":= "); end >= 0 {
-		r.fail(key.Line, key.Value[:end], errors.New("must be followed by a colon and a space"))
-		return
-	}
-	r.fail(key.Line, key.Value, errors.New("is not a setting of "+owner))
-}
-
 func resolved(node *yaml.Node) *yaml.Node {
 	if node.Kind == yaml.AliasNode {
 		return node.Alias
@@ -66,15 +58,10 @@ func resolved(node *yaml.Node) *yaml.Node {
 var errBlank = errors.New("has no value: give one, or leave it out")
 
 func scalar(node *yaml.Node) (text string, err error) {
-	switch {
-	case node.Decode(&text) != nil:
-		return "", errors.New("must be a single value")
-	case isMarkup(node, text):
-		return "", errors.New("starts with ! or &, so it must be in quotes")
-	case strings.TrimSpace(text) == "":
-		return "", errBlank
+	if text, err = singleValue(node); err == nil && strings.TrimSpace(text) == "" {
+		err = errBlank
 	}
-	return strings.TrimSpace(text), nil
+	return strings.TrimSpace(text), err
 }
 
 // one reads a single value.

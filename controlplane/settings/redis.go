@@ -41,9 +41,11 @@ func text(field *string) func(string) error {
 	}
 }
 
+var redisModes = []store.Mode{store.Single, store.Sentinel, store.Cluster}
+
 func redisMode(field *store.Mode) func(string) error {
 	return func(value string) error {
-		if *field = store.Mode(value); !slices.Contains([]store.Mode{store.Single, store.Sentinel, store.Cluster}, *field) {
+		if *field = store.Mode(value); !slices.Contains(redisModes, *field) {
 			return errors.New("must be single, sentinel or cluster")
 		}
 		return nil
@@ -78,6 +80,9 @@ func redisURL(field *string, passwordSetting string) func(string) error {
 // checkRedis judges each Redis's settings together.
 func (s *Settings) checkRedis(all sources) (mistakes []error) {
 	for name, options := range map[string]*store.Options{"redis": &s.Store, "cache-redis": &s.SeparateCache} {
+		if options.Mode != "" && !slices.Contains(redisModes, options.Mode) {
+			continue // already reported, and a good URL would be blamed for it
+		}
 		if err := options.Check(); err != nil && options.URL != "" {
 			_, origin := all.first(name)
 			mistakes = append(mistakes, fmt.Errorf("%s is not usable: %w", cmp.Or(origin, "--"+name), err))
