@@ -11,6 +11,7 @@ RUN make build VERSION="$VERSION"
 FROM envoyproxy/envoy:v1.40.2 AS envoy
 COPY --from=build /src/build/tokengate.wasm /etc/envoy/tokengate.wasm
 COPY --chown=envoy envoy/envoy.yaml /etc/envoy/envoy.yaml
+COPY --chown=envoy deploy/monitoring/envoy-stats.yaml /etc/envoy/envoy-stats.yaml
 USER envoy
 
 # The control service and the admin's tools. This stage is the default.

@@ -40,7 +40,7 @@ run: build
 
 # The floods of e2e would starve the other tests' Redis replicas past the store's timeouts.
 test: build
-	scripts/install envoy envoy-1.40 envoy-1.36 redis-server authlib-python
+	scripts/install envoy envoy-1.40 envoy-1.36 redis-server authlib-python prometheus promtool
 	go test $(RACE) -count=1 $$(go list ./... | grep -Ev '/e2e(/|$$)')
 	go test $(RACE) -count=1 -timeout 20m ./e2e
 	go -C bench test $(RACE) -count=1 ./...
@@ -69,7 +69,7 @@ test-redis:
 		echo "$$program, $$mode"; \
 		[ $$mode = single ] && skip='^$$' || skip='^Test(LoneServer|Fault)_'; \
 		STORETEST_PROGRAM=$$program STORETEST_MODE=$$mode \
-			go test -count=1 -skip "$$skip" ./controlplane/store ./controlplane/limits; \
+			go test -count=1 -skip "$$skip" ./controlplane/store ./controlplane/limits ./controlplane/keyspace ./controlplane/metrics; \
 	done; done
 
 test-upgrade: build
@@ -156,4 +156,4 @@ verify-compatible:
 
 verify-compose:
 	scripts/install docker-compose
-	PATH="$$PATH:$(TOOLS)" docker-compose config --quiet
+	PATH="$$PATH:$(TOOLS)" docker-compose --profile monitoring config --quiet

@@ -50,8 +50,9 @@ func ParseTag(text string, plainHTTP bool) (name.Tag, error) {
 	if plainHTTP {
 		options = append(options, name.Insecure)
 	}
-	tag, err := name.NewTag(strings.TrimPrefix(text, "oci://"), options...)
-	if err != nil {
+	text = strings.TrimPrefix(text, "oci://")
+	tag, err := name.NewTag(text, options...)
+	if err != nil || strings.Contains(text, "//") { // "https:" would pass for a registry
 		// The parser's own message would quote any password in the name.
 		return name.Tag{}, errors.New("must be REGISTRY/REPOSITORY:TAG, such as registry.example/tokengate-filter:v1, with the repository in lower case")
 	}
