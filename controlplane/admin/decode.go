@@ -4,11 +4,14 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"net/http"
 	"net/url"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -61,11 +64,24 @@ func readBody(c echo.Context) ([]byte, error) {
 }
 
 func unmarshal(body []byte, request any) error {
-	if err := json.Unmarshal(body, request, json.RejectUnknownMembers(true)); err != nil {
+	if err := json.Unmarshal(body, request, json.RejectUnknownMembers(true), json.WithUnmarshalers(wholeNumbers)); err != nil {
 		return explain(err)
 	}
 	return nil
 }
+
+// wholeNumbers takes 3.0 and 3e0 for 3, as JSON Schema does: some languages have only floats.
+var wholeNumbers = json.UnmarshalFunc(func(text []byte, n *int64) (err error) {
+	if *n, err = strconv.ParseInt(string(text), 10, 64); err == nil || string(text) == "null" {
+		return nil
+	}
+	f, err := strconv.ParseFloat(string(text), 64)
+	if err != nil || f != math.Trunc(f) || math.Abs(f) >= math.MaxInt64 {
+		return errors.New("not a whole number")
+	}
+	*n = int64(f)
+	return nil
+})
 
 func readQuery(c echo.Context, known ...string) (url.Values, error) {
 	query, err := url.ParseQuery(c.Request().URL.RawQuery)
@@ -121,13 +137,19 @@ func fieldOf(pointer jsontext.Pointer) string {
 }
 
 func expectation(err *json.SemanticError) string {
-	switch kind := err.GoType.Kind(); {
+	goType := err.GoType
+	if goType.Kind() == reflect.Pointer {
+		goType = goType.Elem()
+	}
+	switch kind := goType.Kind(); {
 	case kind == reflect.Slice, err.JSONPointer.Parent() != "":
 		return "be a list of strings"
 	case kind == reflect.Bool:
 		return "be true or false"
 	case kind == reflect.Int64:
 		return "be a whole number"
+	case goType == reflect.TypeFor[time.Time]():
+		return "be a time, as in RFC 3339"
 	default:
 		return "be a string"
 	}

@@ -100,8 +100,8 @@ func (a *API) rejectLogin(ctx context.Context, c echo.Context) error {
 	}
 	// RFC 6749, section 4.1.2.1, allows these the characters of a scope.
 	for field, text := range map[string]string{"error": request.Error, "error_description": request.ErrorDescription} {
-		if strings.ContainsFunc(text, outsideScope) || len(text) > maxReasonSize {
-			return httpapi.BadField(field, fmt.Sprintf(`must be at most %d characters of printable ASCII, without " or \`, maxReasonSize))
+		if strings.ContainsFunc(text, outsideScope) || len(text) > maxReasonLength {
+			return httpapi.BadField(field, fmt.Sprintf(`must be at most %d characters of printable ASCII, without " or \`, maxReasonLength))
 		}
 	}
 	login, err := a.Logins.Open(ctx, c.Param("challenge"))

@@ -77,8 +77,8 @@ func (s *ClientSettings) vetID() error {
 	switch id := s.ClientID; {
 	case strings.TrimSpace(id) == "":
 		return httpapi.BadField("client_id", "is required")
-	case strings.TrimSpace(id) != id || len(id) > clients.MaxIDLength || strings.Trim(id, ".") == "":
-		return httpapi.BadField("client_id", fmt.Sprintf("must be at most %d bytes, not only dots, with no space at either end", clients.MaxIDLength))
+	case strings.TrimSpace(id) != id || clients.IsTooLong(id) || strings.Trim(id, ".") == "":
+		return httpapi.BadField("client_id", fmt.Sprintf("must be at most %d characters, not only dots, with no space at either end", clients.MaxIDLength))
 	case id == sessions.NoClient:
 		return reservedClientID()
 	}

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/labstack/echo/v4"
 
@@ -43,11 +44,11 @@ type Revocation struct {
 	EffectiveAt time.Time `json:"effective_at"`
 }
 
-const maxReasonSize = 512
+const maxReasonLength = 512
 
 func vetReason(reason string) error {
-	if len(reason) > maxReasonSize {
-		return httpapi.BadField("reason", fmt.Sprintf("is over the limit of %d bytes", maxReasonSize))
+	if utf8.RuneCountInString(reason) > maxReasonLength {
+		return httpapi.BadField("reason", fmt.Sprintf("is over the limit of %d characters", maxReasonLength))
 	}
 	return nil
 }

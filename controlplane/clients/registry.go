@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/tokengate/tokengate/controlplane/audit"
 	"github.com/tokengate/tokengate/controlplane/sessions"
@@ -21,8 +22,11 @@ const (
 	RefreshToken      = "refresh_token"
 )
 
-// MaxIDLength is in bytes.
+// MaxIDLength is in characters, which is what an OpenAPI document can count.
 const MaxIDLength = 255
+
+// IsTooLong reports whether a text is longer than any client's id.
+func IsTooLong(id string) bool { return utf8.RuneCountInString(id) > MaxIDLength }
 
 // GrantTypes are all that there are.
 var GrantTypes = []string{AuthorizationCode, ClientCredentials, RefreshToken}
