@@ -1,7 +1,10 @@
 package main
 
 import (
+	"context"
+
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/tokengate/tokengate/controlplane/admin"
 )
@@ -12,19 +15,16 @@ func issueCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "issue --subject SUBJECT",
 		Short:   "Start a session and print its token",
+		Long:    "Start a session and print its token. --json also shows its id, refresh token and cookie.",
 		Example: `  tokengate issue --subject alice --scope "read write" --roles admin --access-ttl 1h`,
 		Args:    cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			client, err := api.connect()
-			if err != nil {
-				return err
-			}
-			issued, err := client.Issue(cmd.Context(), request)
+		RunE: api.run(func(ctx context.Context, client *admin.Client, _ []string) error {
+			issued, err := client.Issue(ctx, request)
 			if err != nil {
 				return err
 			}
 			return api.print(issued, issued.AccessToken)
-		},
+		}),
 	}
 	api.add(cmd)
 	flags := cmd.Flags()
@@ -37,12 +37,20 @@ func issueCommand() *cobra.Command {
 	flags.StringVar(&request.Device, "device", "", "the device that the subject logged in from")
 	flags.StringVar(&request.Name, "name", "", "a label for the session, as for an API key")
 	flags.StringVar(&request.Plan, "plan", "", "the subject's plan")
-	flags.StringVar(&request.AccessTTL, "access-ttl", "", "how long the token lives (default 15m)")
-	flags.StringVar(&request.RefreshTTL, "refresh-ttl", "", "how long the session can be refreshed; --json shows the refresh token")
-	flags.StringVar(&request.IdleTimeout, "idle-timeout", "", "how long the session may go unused")
-	flags.StringVar(&request.Format, "format", "", "opaque (the default), jwt or cookie")
-	flags.StringVar(&request.Algorithm, "algorithm", "", "of a JWT: ES256 (the default) or RS256")
-	flags.Int64Var(&request.MaxSessions, "max-sessions", 0, "end the subject's oldest sessions beyond this many")
+	addTermsFlags(flags, &request.Terms)
 	cmd.MarkFlagsOneRequired("subject")
+	completeTerms(cmd, "opaque", "jwt", "cookie")
+	completeFlag(cmd, "client-id", api.clientIDs)
 	return cmd
+}
+
+// addTermsFlags keeps the terms that are there as the defaults.
+func addTermsFlags(flags *pflag.FlagSet, t *admin.Terms) {
+	flags.StringVar(&t.AccessTTL, "access-ttl", t.AccessTTL, "how long a token lives (default 15m)")
+	flags.StringVar(&t.RefreshTTL, "refresh-ttl", t.RefreshTTL, "how long a session can be refreshed")
+	flags.StringVar(&t.IdleTimeout, "idle-timeout", t.IdleTimeout, "how long a session may go unused")
+	flags.StringVar(&t.Format, "format", t.Format, "opaque (the default), jwt or, but for a client, cookie")
+	flags.StringVar(&t.Algorithm, "algorithm", t.Algorithm, "of a JWT: ES256 (the default) or RS256")
+	flags.Int64Var(&t.MaxSessions, "max-sessions", t.MaxSessions, "the most sessions that a subject may have")
+	flags.StringVar(&t.OnMaxSessions, "on-max-sessions", t.OnMaxSessions, "kick (the default) ends the oldest; refuse starts no more")
 }

@@ -7,39 +7,68 @@ import (
 	"log/slog"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/spf13/cobra"
 
-	"github.com/tokengate/tokengate/controlplane/audit"
 	"github.com/tokengate/tokengate/internal/jsonlog"
 )
 
-func main() {
-	if err := run(); err != nil {
-		for line := range strings.Lines(audit.Redact(err.Error())) {
-			fmt.Fprintln(os.Stderr, "tokengate:", strings.TrimRight(line, "\n"))
-		}
-		os.Exit(1)
-	}
-}
+func main() { os.Exit(run()) }
 
-func run() error {
+func run() int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	defer stop()
 	context.AfterFunc(ctx, stop) // a second signal ends the process at once
 	redis.SetLogger(silence{})
 
+	root := rootCommand()
+	accepted := watchForRun(root)
+	cmd, err := root.ExecuteContextC(ctx)
+	if err == nil {
+		return 0
+	}
+	if !*accepted {
+		err = withCode(exitUsage, err)
+	}
+	complain(err.Error())
+	code := exitCode(err)
+	switch {
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case code == exitUsage:
+		complain(fmt.Sprintf("see %q", cmd.CommandPath()+" --help"))
+	}
+	return code
+}
+
+func rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "tokengate",
 		Short:         "Token checks inside Envoy, with revocation that holds",
+		Long:          "Token checks inside Envoy, with revocation that holds.\n\n" + exitCodes,
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.AddCommand(serveCommand(), devCommand(), echoCommand(), issueCommand(), revokeCommand())
-	return root.ExecuteContext(ctx)
+	root.AddCommand(
+		serveCommand(), devCommand(), echoCommand(), generateCommand(), versionCommand(),
+		issueCommand(), inspectCommand(), revokeCommand(), sessionsCommand(), clientsCommand(), doctorCommand(), sweepCommand(),
+	)
+	return root
+}
+
+func versionCommand() *cobra.Command {
+	return &cobra.Command{
+		Use:   "version",
+		Short: "Print the version",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			_, err := fmt.Println("tokengate version", version())
+			return err
+		},
+	}
 }
 
 // silence drops go-redis's own lines. The errors behind them reach our log anyway.

@@ -48,5 +48,6 @@ TOKENGATE_CACHE_REDIS_SENTINEL_PASSWORD.`,
 		},
 	}
 	settings.AddFlags(cmd.Flags())
+	completeRedisModes(cmd)
 	return cmd
 }

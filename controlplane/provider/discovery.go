@@ -15,6 +15,9 @@ const (
 	discoveryLife   = 10 * time.Minute
 )
 
+// ErrDiscovery is in the errors of FetchKeys that come before it knows where the keys are.
+var ErrDiscovery = errors.New("discovery")
+
 // discovery is where the keys were said to be.
 type discovery struct {
 	jwksURL string
@@ -28,7 +31,7 @@ func (p *Provider) FetchKeys(ctx context.Context) ([]byte, error) {
 	defer cancel()
 	address, err := p.jwksURL(ctx)
 	if err != nil {
-		return nil, fmt.Errorf("discovery: %w", err)
+		return nil, fmt.Errorf("%w: %w", ErrDiscovery, err)
 	}
 	var keys *Keys
 	document, err := p.get(ctx, address)
@@ -51,7 +54,10 @@ func (p *Provider) jwksURL(ctx context.Context) (string, error) {
 	if known := p.discovered.Load(); known != nil && time.Since(known.at) < discoveryLife {
 		return known.jwksURL, nil
 	}
-	metadata, err := p.fetchMetadata(ctx)
+	if len(p.config.Issuers) == 0 {
+		return "", errors.New("the issuer setting is missing")
+	}
+	metadata, err := p.fetchMetadata(ctx, p.config.Issuers[0])
 	if err != nil {
 		return "", err
 	}
@@ -67,12 +73,17 @@ func (p *Provider) jwksURL(ctx context.Context) (string, error) {
 	return address, nil
 }
 
+// NameAt returns the issuer in the metadata that a provider serves under a base URL.
+func (p *Provider) NameAt(ctx context.Context, base string) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, p.config.Timeout)
+	defer cancel()
+	metadata, err := p.fetchMetadata(ctx, base)
+	return metadata.text("issuer"), err
+}
+
 // fetchMetadata tries OpenID Connect Discovery, then RFC 8414. The error is the first's.
-func (p *Provider) fetchMetadata(ctx context.Context) (object, error) {
-	if len(p.config.Issuers) == 0 {
-		return nil, errors.New("the issuer setting is missing")
-	}
-	base := strings.TrimSuffix(p.config.Issuers[0], "/")
+func (p *Provider) fetchMetadata(ctx context.Context, base string) (object, error) {
+	base = strings.TrimSuffix(base, "/")
 	issuer, err := url.Parse(base)
 	if err != nil {
 		return nil, errors.New("the issuer is not a URL, so jwks_url is needed")

@@ -30,13 +30,14 @@ func VetURL(text string, allowHTTP bool) error {
 		return errors.New("must be a URL such as https://id.example/path")
 	case parsed.User != nil:
 		return errors.New("must not hold a user name or password")
-	case parsed.Scheme == "http" && !allowHTTP && !isLoopback(parsed.Hostname()):
+	case parsed.Scheme == "http" && !allowHTTP && !IsLoopback(parsed.Hostname()):
 		return errors.New("must be https or on loopback, unless the issuer sets allow_http: true")
 	}
 	return nil
 }
 
-func isLoopback(host string) bool {
+// IsLoopback reports whether a host is this machine, without looking it up.
+func IsLoopback(host string) bool {
 	address, err := netip.ParseAddr(host)
 	return err == nil && address.IsLoopback() || strings.EqualFold(host, "localhost")
 }

@@ -26,12 +26,17 @@ func (p *Provider) Introspect(ctx context.Context, text string) (*Claims, error)
 	}
 	body, err := p.send(request, maxAnswerSize)
 	switch {
-	case errors.Is(err, statusError(http.StatusUnauthorized)), errors.Is(err, statusError(http.StatusForbidden)):
+	case RejectsClient(err):
 		return nil, fmt.Errorf("introspect: %w: check client_id, client_secret_file and auth", err)
 	case err != nil:
 		return nil, fmt.Errorf("introspect: %w", err)
 	}
 	return p.judgeAnswer(body, text)
+}
+
+// RejectsClient reports whether an error of Introspect is about tokengate's own credentials.
+func RejectsClient(err error) bool {
+	return errors.Is(err, statusError(http.StatusUnauthorized)) || errors.Is(err, statusError(http.StatusForbidden))
 }
 
 func (p *Provider) introspectionRequest(ctx context.Context, text string) (*http.Request, error) {
