@@ -55,7 +55,7 @@ func readMapping(path string) ([]*yaml.Node, error) {
 		return nil, errors.Unwrap(err)
 	}
 	var pairs []*yaml.Node
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
+	for decoder := yaml.NewDecoder(bytes.NewReader(asYAML(text))); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return pairs, nil

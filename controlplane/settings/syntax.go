@@ -4,13 +4,28 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
+
+var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
+
+// asYAML respells the strings of a JSON file, as the parser knows neither \/ nor surrogate pairs.
+func asYAML(text []byte) []byte {
+	if !jsontext.Value(text).IsValid() {
+		return text
+	}
+	return jsonString.ReplaceAllFunc(text, func(quoted []byte) []byte {
+		plain, _ := jsontext.AppendUnquote(nil, quoted)
+		return strconv.AppendQuote(nil, string(plain))
+	})
+}
 
 // slips are what editors and pasting do to YAML. The parser's errors name none of them.
 var slips = []struct {

@@ -31,6 +31,12 @@ func TestCurlyQuotesInsideStraightOnesAreText(t *testing.T) {
 	assert.Equal(t, "“a”", mustLoad(t, env{}, "--config", file(t, `redis_password: "“a”"`)).Store.Password)
 }
 
+func TestJSONIsReadWithAllItsEscapes(t *testing.T) {
+	loaded := mustLoad(t, env{}, "--config", file(t, `{"issuer": "https:\/\/auth.example", "redis_password": "\ud83d\ude00\\/\"\u00e9"}`))
+	assert.Equal(t, "https://auth.example", loaded.Issuer)
+	assert.Equal(t, `😀\/"é`, loaded.Store.Password)
+}
+
 func TestAMisspeltModeIsNotBlamedOnTheURL(t *testing.T) {
 	_, err := load(t, env{}, "--redis", "redis://sentinel:26379?master_name=m", "--redis-mode", "Sentinel")
 	require.EqualError(t, err, "--redis-mode must be single, sentinel or cluster")

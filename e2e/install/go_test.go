@@ -36,9 +36,9 @@ func (s shell) withModuleCache() shell {
 func TestGoInstallFromAGitURLBuildsItsOwnFilter(t *testing.T) {
 	sh := newShell(t)
 	origin, bin := sh.clone(), t.TempDir()
-	downloaded := "file://" + sh.run("go", "env", "GOMODCACHE") + "/cache/download"
+	dependencies := "GOPROXY=file://" + sh.run("go", "env", "GOMODCACHE") + "/cache/download," + sh.run("go", "env", "GOPROXY")
 	mirror := []string{
-		"GOPROXY=" + downloaded + "," + sh.run("go", "env", "GOPROXY"), "GONOPROXY=github.com/tokengate", "GOSUMDB=off",
+		dependencies, "GONOPROXY=github.com/tokengate", "GOSUMDB=off",
 		"GIT_CONFIG_COUNT=1", "GIT_CONFIG_KEY_0=url.file://" + origin + ".insteadOf", "GIT_CONFIG_VALUE_0=https://" + modulePath,
 	}
 	sh = sh.withModuleCache().with("GIT_ALLOW_PROTOCOL=file") // nothing can go to GitHub
@@ -48,7 +48,7 @@ func TestGoInstallFromAGitURLBuildsItsOwnFilter(t *testing.T) {
 	assert.Contains(t, sh.run(binary, "--version"), release)
 
 	// Later, the mirror's settings are forgotten, and asking a checksum database would fail.
-	sh = sh.with("GOPROXY="+downloaded, "GOSUMDB=must not ask", "GONOPROXY=none", "GONOSUMDB=none")
+	sh = sh.with(dependencies, "GOSUMDB=must not ask", "GONOPROXY=none", "GONOSUMDB=none")
 	noGo := sh.with("PATH=" + t.TempDir())
 	assert.Contains(t, noGo.fail(binary, export...), "the go command is not on PATH")
 	assert.Contains(t, sh.withModuleCache().with("GOPROXY=off").fail(binary, export...), "its source is out of reach")
