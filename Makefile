@@ -7,7 +7,7 @@ REDIS_PROGRAMS ?= redis-server-7.0 redis-server-8 valkey-server
 TOOLS := $(TOKENGATE_CACHE)/bin
 BUF := PATH="$(TOOLS):$$PATH" "$(TOOLS)/buf"
 LINT := "$(TOOLS)/golangci-lint" run
-GO_BUILD := env CGO_ENABLED=0 go build -trimpath -tags embedded -ldflags '-X main.release=$(VERSION)'
+GO_BUILD := env CGO_ENABLED=0 go build -trimpath -tags embedded -ldflags '-s -w -X main.release=$(VERSION)'
 TEST_TAGS := providers,upgrade,dist
 WASM := GOOS=wasip1 GOARCH=wasm
 WASM_PACKAGES := ./filter/ ./filter/adapter/... ./shared/... ./cmd/tokengate-filter
