@@ -11,7 +11,10 @@ const batchSize = 200;
 export function clients({ query }) {
   const id = query.get("id");
   if (id)
-    return [heading("Client", "Its settings and sessions.", h("a", { href: address("clients") }, "All clients")), later(() => details(id))];
+    return [
+      heading("Client", "How it is registered, and what its sessions get.", h("a", { href: address("clients") }, "All clients")),
+      later(() => details(id)),
+    ];
   return [heading("Clients", "The applications that are registered for OAuth."), later(list)];
 }
 

@@ -48,8 +48,8 @@ function refusals(charted, ever) {
     table("Refusals", rows, [
       { name: "Reason", cell: (row) => h("code", {}, text(row.reason)), kind: "tight" },
       { name: "Meaning", cell: (row) => h("span", {}, row.meaning, h("small", {}, row.advice)) },
-      { name: "In the chart", cell: (row) => count(row.charted), kind: "figure" },
-      { name: "Since workers started", cell: (row) => count(row.ever), kind: "figure" },
+      { name: "Charted", cell: (row) => count(row.charted), kind: "figure" },
+      { name: "Since start", cell: (row) => count(row.ever), kind: "figure" },
     ]),
   );
 }
@@ -58,7 +58,8 @@ function refusals(charted, ever) {
 function workers({ at, workers, worker_count }) {
   const extent = workers.length < worker_count ? `the latest ${count(workers.length)} of ${count(worker_count)}` : count(worker_count);
   const title = h("h2", {}, "Workers", h("span", { class: "muted" }, ` · ${extent} synced in the last five minutes`));
-  if (!workers.length) return card(title, empty("No proxy has synced with this replica. Check the filter’s cluster and key."));
+  if (!workers.length)
+    return card(title, empty("An idle worker does not sync. If tokens are arriving, check the filter’s cluster and key."));
   /** @param {number} [value] */
   const share = (value) => (value === undefined ? "–" : percent(value));
   const rows = workers.toSorted((a, b) => (a.proxy ?? "").localeCompare(b.proxy ?? "") || a.id.localeCompare(b.id));

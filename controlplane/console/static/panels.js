@@ -41,9 +41,7 @@ export function panels(monitor) {
     { name: "requests", tone: "tone0", area: true, points: points((s) => s.traffic.requests / s.seconds) },
     { name: "refused", tone: "alarm", points: points((s) => refused(s.traffic) / s.seconds) },
   ];
-  const hits = [
-    { name: "admitted from the cache, of hits and misses", tone: "tone2", area: true, points: points((s) => hitRate(s.traffic)) },
-  ];
+  const hits = [{ name: "answered from the cache", tone: "tone2", area: true, points: points((s) => hitRate(s.traffic)) }];
   const refusals = Object.keys(total.refusals)
     .filter((reason) => total.refusals[reason])
     .sort()
@@ -61,13 +59,13 @@ export function panels(monitor) {
       "Hit rate",
       hitsNow === undefined ? undefined : percent(hitsNow),
       `${plural(Math.round(total.hits), "hit")} in this chart`,
-      chart({ label: "Hit rate", lines: hits, period, top: 1, format: percent, blank: blank("No token was looked up") }),
+      chart({ label: "Hit rate", lines: hits, period, top: 1, format: percent, blank: blank("No lookup was reported") }),
     ),
     panel(
       "Refusals by reason",
       now && `${rate(refused(now.traffic) / now.seconds)}/s`,
       `${plural(Math.round(refused(total)), "refusal")} in this chart`,
-      rateChart("Refusals per second", refusals, "Nothing was refused"),
+      rateChart("Refusals per second", refusals, "No refusal was reported"),
     ),
     memoryPanel(monitor, period),
   ];

@@ -15,7 +15,7 @@ export function revocations() {
   const results = h("div");
   const load = () => fill(results, later(list));
   return [
-    heading("Revocations", "What was ended lately, newest first. The audit log has the full record.", button("Refresh", load)),
+    heading("Revocations", "What was ended lately, on any replica. The audit log has the full record.", button("Refresh", load)),
     load(),
   ];
 }

@@ -19,8 +19,8 @@ export function token() {
   }
   const question = form(submit, field("Token", input), h("button", { class: "solid" }, "Inspect"));
   input.addEventListener("input", () => fill(result)); // the verdict was of another token
-  input.addEventListener("keydown", (event) => {
-    if (event.key !== "Enter") return;
+  input.addEventListener("beforeinput", (event) => {
+    if (event.inputType !== "insertLineBreak") return;
     event.preventDefault();
     question.requestSubmit();
   });
