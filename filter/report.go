@@ -7,6 +7,10 @@ import (
 	"github.com/tokengate/tokengate/shared/wire"
 )
 
+// reportDelay lets a worker that needs no syncs, as when no request has a token, still show
+// in the console. It bounds what those requests cost the service.
+const reportDelay = 2 * time.Second
+
 // name is how a worker signs its reports.
 type name struct {
 	id    uint64
@@ -23,6 +27,12 @@ func (w *Worker) Name(id uint64, proxy []byte, now Instant) {
 // Time spent idle does not count.
 func (w *Worker) SyncAge(now Instant) (age time.Duration, syncing bool) {
 	return now.Sub(w.syncs.freshAt), w.busy(now) && w.syncs.freshAt != 0
+}
+
+func (w *Worker) countRequest(now Instant) {
+	if w.Counters.Add(Requests); w.syncs.reportAt == 0 {
+		w.syncs.reportAt = now.Add(reportDelay)
+	}
 }
 
 func (w *Worker) report(now Instant) *wire.WorkerReport {

@@ -55,3 +55,15 @@ func TestSyncAgeGrowsInAnOutageButNotWhileIdle(t *testing.T) {
 	}
 	assert.Equal(t, 5*time.Second, age())
 }
+
+func TestRequestsThatNeedNoSyncAreStillReported(t *testing.T) {
+	r := newRig(t)
+	for range 100 {
+		r.ask("garbage")
+		r.run(50 * time.Millisecond)
+	}
+	assert.False(t, r.worker.Idle(r.now))
+	r.run(time.Minute)
+	assert.EqualValues(t, 3, r.count(filter.Syncs))
+	assert.True(t, r.worker.Idle(r.now))
+}

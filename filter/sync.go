@@ -24,6 +24,7 @@ const (
 type syncState struct {
 	link     link
 	lastSent Instant
+	reportAt Instant // when requests that no sync has told of cause one; zero if there are none
 	waiters  []*candidate
 
 	cursor      []byte
@@ -45,7 +46,7 @@ func (w *Worker) syncDue(now Instant) bool {
 		return false
 	case s.link.inFlight >= maxSyncs, s.link.inFlight > 0 && silence < overtakeAfter:
 		return false
-	case len(s.waiters) > 0:
+	case len(s.waiters) > 0, s.reportAt != 0 && now >= s.reportAt:
 		return true
 	default:
 		unfinished := s.behind || w.bloom.behind || s.link.failure != reason.None
@@ -60,7 +61,7 @@ func (w *Worker) startSync(now Instant) *Call {
 		s.freshAt = now // it was idle, which is no fault
 	}
 	s.link.inFlight++
-	s.lastSent = now
+	s.lastSent, s.reportAt = now, 0
 	asked := &wire.SyncRequest{Cursor: s.cursor, BloomCursor: w.bloom.cursor(), Report: w.report(now), Refusals: w.Counters.refusals()}
 	return &Call{Path: wire.SyncPath, Body: encode(asked), Timeout: callTimeout, exchange: syncExchange{asked}}
 }

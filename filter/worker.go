@@ -83,7 +83,7 @@ func NewWorker(config *Config, seed uint64) *Worker {
 // wait, and its verdict will come from NextVerdict. Once the headers' Edits are made,
 // their memory may be reused. Finish must follow in the end.
 func (w *Worker) Request(id RequestID, headers *Headers, now Instant) *Verdict {
-	w.Counters.Add(Requests)
+	w.countRequest(now)
 	r := w.read(id, headers, now)
 	verdict := w.decide(r, now)
 	if verdict == nil {
@@ -125,7 +125,7 @@ func (w *Worker) NextVerdict(now Instant) (RequestID, *Verdict) {
 // Idle reports that the worker will have no call to make until a request or a
 // response arrives.
 func (w *Worker) Idle(now Instant) bool {
-	return w.parked == 0 && len(w.lanes.active) == 0 && len(w.draws.byHash) == 0 && !w.busy(now)
+	return w.parked == 0 && len(w.lanes.active) == 0 && len(w.draws.byHash) == 0 && w.syncs.reportAt == 0 && !w.busy(now)
 }
 
 func (w *Worker) busy(now Instant) bool {
