@@ -29,7 +29,7 @@ func (e *Envoy) Generate(ctx context.Context, f *Filter) (*Output, error) {
 		return nil, err
 	}
 	out := f.start("tokengate")
-	config, err := json.Marshal(f.Settings, json.Deterministic(true), jsontext.WithIndent("  "), jsontext.EscapeForJS(true))
+	config, err := filterJSON(f)
 	if err != nil {
 		return nil, err
 	}
@@ -43,6 +43,15 @@ func (e *Envoy) Generate(ctx context.Context, f *Filter) (*Output, error) {
 	out.YAML = append([]byte(envoyHeading), text...)
 	out.note("put the filter key in Envoy's environment as %s", f.KeyEnv)
 	return out, err
+}
+
+// filterJSON indents only a small configuration, as spaces count towards the filter's limit.
+func filterJSON(f *Filter) ([]byte, error) {
+	text, err := json.Marshal(f.Settings, json.Deterministic(true))
+	if err != nil || len(text) > 64<<10 {
+		return text, err
+	}
+	return json.Marshal(f.Settings, json.Deterministic(true), jsontext.WithIndent("  "))
 }
 
 func (e *Envoy) code(ctx context.Context) (map[string]any, error) {

@@ -53,5 +53,5 @@ func restylePairs(mapping, original *yaml.Node) {
 			added = slices.Delete(added, i, i+1)
 		}
 	}
-	mapping.Content = append(kept, slices.Concat(added...)...)
+	mapping.Content = slices.Concat(kept, slices.Concat(added...))
 }
