@@ -42,12 +42,15 @@ func (f *adminFlags) run(action func(context.Context, *admin.Client, []string) e
 		if err != nil {
 			return err
 		}
-		err = action(cmd.Context(), client, args)
-		if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
-			return fmt.Errorf("%w\ngive its authority with --ca-file", err)
-		}
-		return err
+		return suggestCA(action(cmd.Context(), client, args))
 	}
+}
+
+func suggestCA(err error) error {
+	if _, untrusted := errors.AsType[x509.UnknownAuthorityError](err); untrusted {
+		return fmt.Errorf("%w\ngive its authority with --ca-file", err)
+	}
+	return err
 }
 
 func (f *adminFlags) address() string { return cmp.Or(f.url, os.Getenv("TOKENGATE_URL")) }

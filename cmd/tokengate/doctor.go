@@ -90,7 +90,7 @@ func (f *doctorFlags) examine(ctx context.Context, flags *pflag.FlagSet) error {
 		heading = "The service at " + client.URL() + " examined its own settings."
 		checkup, err = patiently("Examining", func() (admin.Checkup, error) { return client.Checkup(ctx, admin.CheckupRequest{Token: sample}) })
 		if exitCode(err) == exitUnavailable {
-			return fmt.Errorf("%w\nif the service does not start, give doctor the same flags and variables as serve", err)
+			return fmt.Errorf("%w\nif the service does not start, give doctor the same flags and variables as serve", suggestCA(err))
 		}
 	} else {
 		heading = "Examined the flags, variables and file given here. --remote asks a running service for its own."

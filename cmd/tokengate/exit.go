@@ -85,7 +85,7 @@ func watchForRun(root *cobra.Command) (accepted *bool) {
 // complain writes to standard error.
 func complain(text string) {
 	for line := range strings.Lines(audit.Redact(text)) {
-		if line = strings.TrimSpace(line); line != "" {
+		if line = strings.TrimRight(line, "\n"); line != "" {
 			fmt.Fprintln(os.Stderr, "tokengate:", terminal.Escape(line))
 		}
 	}

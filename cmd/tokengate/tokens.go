@@ -9,8 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/tokengate/tokengate/controlplane/admin"
 	"github.com/tokengate/tokengate/controlplane/audit"
 	"github.com/tokengate/tokengate/internal/terminal"
@@ -66,7 +64,7 @@ func readTokens(ctx context.Context, given string) (tokens []pasted, err error) 
 // outcome is what became of one token of many.
 type outcome[T any] struct {
 	Line   int    `json:"line"`
-	Answer *T     `json:",inline"`
+	Answer *T     `json:",embed"`
 	Error  string `json:"error,omitempty"`
 	err    error
 }
@@ -114,25 +112,21 @@ func forEach[T any](ctx context.Context, doing string, tokens []pasted, call fun
 func report[T any](api *adminFlags, outcomes []outcome[T], summary string) error {
 	var failures []error
 	code := exitFailure
-	for first, last := 0, 0; first < len(outcomes); first = last + 1 {
-		o := &outcomes[first]
-		for last = first; last+1 < len(outcomes) && outcomes[last+1].Error == o.Error; {
-			last++
-		}
-		switch {
-		case o.err == nil:
+	for i := 0; i < len(outcomes); i++ {
+		o := &outcomes[i]
+		if o.err == nil {
 			continue
-		case first == last:
-			failures = append(failures, fmt.Errorf("line %d: %w", o.Line, o.err))
-		default:
-			failures = append(failures, fmt.Errorf("lines %d-%d: %w", o.Line, outcomes[last].Line, o.err))
 		}
-		code = max(code, exitCode(o.err))
+		where := fmt.Sprintf("line %d", o.Line)
+		for ; i+1 < len(outcomes) && outcomes[i+1].Error == o.Error; i++ {
+			where = fmt.Sprintf("lines %d-%d", o.Line, outcomes[i+1].Line)
+		}
+		failures, code = append(failures, fmt.Errorf("%s: %w", where, o.err)), max(code, exitCode(o.err))
 	}
 
 	var err error
 	for i := 0; api.json && err == nil && i < len(outcomes); i++ {
-		err = printJSON(&outcomes[i], jsontext.Multiline(false))
+		err = printJSON(&outcomes[i])
 	}
 	if !api.json && summary != "" {
 		_, err = fmt.Println(summary)

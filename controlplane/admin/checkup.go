@@ -22,11 +22,11 @@ type Checkup struct {
 	Checks []Check `json:"checks"`
 }
 
-// The parts of a Checkup.
-type (
-	Check   = doctor.Check
-	Finding = doctor.Finding
-)
+// Check is one part of a Checkup.
+type Check = doctor.Check
+
+// Finding is something that a Check has found.
+type Finding = doctor.Finding
 
 // checkupTurn lets one run at a time, as each calls every provider outside its rate limit.
 var checkupTurn = semaphore.NewWeighted(1)

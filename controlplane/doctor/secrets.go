@@ -9,18 +9,19 @@ import (
 	"github.com/tokengate/tokengate/controlplane/settings"
 )
 
-const newSecret = "Make one with `openssl rand -hex 32`. If the old one is in use, rotate it as docs/secrets.md says."
+const makeAnother = "Make one with `openssl rand -hex 32`. If the old one is in use, rotate it as docs/secrets.md says."
 
 var (
 	secretMissing   = kind{"secret_missing", Error, "Make one with `openssl rand -hex 32`, and give every replica the same."}
-	secretShort     = kind{"secret_short", Error, newSecret}
-	secretReused    = kind{"secret_reused", Error, "Give each its own. " + newSecret}
-	secretGuessable = kind{"secret_guessable", Warning, newSecret}
+	secretShort     = kind{"secret_short", Error, makeAnother}
+	secretReused    = kind{"secret_reused", Error, "Give each its own. " + makeAnother}
+	secretGuessable = kind{"secret_guessable", Warning, makeAnother}
 	secretRotating  = kind{"secret_rotating", Warning, "Finish the rotation in docs/secrets.md, which ends with one value on every replica."}
 	secretReadable  = kind{"secret_readable", Warning, "Run `chmod o-r` on it. In Kubernetes, give the volume `defaultMode: 0440` and the pod an fsGroup."}
 )
 
 func examineSecrets(c *Check, config *settings.Settings) {
+	var given []string
 	for _, s := range []struct {
 		name   string
 		values []string
@@ -28,6 +29,9 @@ func examineSecrets(c *Check, config *settings.Settings) {
 		{"TOKENGATE_SECRET", config.Secrets}, {"TOKENGATE_ADMIN_KEY", config.AdminKeys},
 		{"TOKENGATE_SESSION_KEY", config.SessionKeys}, {"TOKENGATE_FILTER_KEY", config.FilterKeys},
 	} {
+		if len(s.values) > 0 {
+			given = append(given, s.name)
+		}
 		if slices.ContainsFunc(s.values, isGuessable) {
 			c.add(secretGuessable, "%s is short, repetitive or made of common words.", s.name)
 		}
@@ -41,7 +45,10 @@ func examineSecrets(c *Check, config *settings.Settings) {
 			}
 		}
 	}
+	c.Summary = strings.Join(given, ", ")
+}
 
+func examineSecretFiles(c *Check, config *settings.Settings) {
 	files := slices.Concat(config.SecretFiles, []string{config.Store.KeyFile, config.SeparateCache.KeyFile, config.TLS.KeyFile, config.AdminTLS.KeyFile, config.FilterTLS.KeyFile})
 	for i := range config.Issuers {
 		files = append(files, config.Issuers[i].Introspection.ClientSecretFile)

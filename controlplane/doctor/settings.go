@@ -37,6 +37,7 @@ func examineSettings(config *settings.Settings, mistakes error) []Check {
 	}
 	general.Summary = "namespace " + string(config.Store.Namespace) + ", lease " + config.Lease.String()
 	examineSecrets(&secrets, config)
+	examineSecretFiles(&secrets, config)
 	return []Check{general, secrets, examineListeners(config)}
 }
 
