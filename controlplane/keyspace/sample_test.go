@@ -10,23 +10,28 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tokengate/tokengate/controlplane/keyspace"
+	"github.com/tokengate/tokengate/controlplane/store"
 	"github.com/tokengate/tokengate/controlplane/storetest"
 	"github.com/tokengate/tokengate/internal/stack/redisgroup"
 )
 
 func TestASweepFindsWhatWasPlanted(t *testing.T) {
 	t.Parallel()
-	findsWhatWasPlanted(t, storetest.Deploy(t))
+	r := storetest.Deploy(t)
+	findsWhatWasPlanted(t, r, r.StoreOptions())
 }
 
 func TestASweepVisitsEveryPrimaryOfACluster(t *testing.T) {
 	t.Parallel()
-	findsWhatWasPlanted(t, storetest.StartGroup(t, redisgroup.Options{Mode: redisgroup.Cluster, Primaries: 3, Replicas: 1, DownAfter: time.Minute}))
+	r := storetest.StartGroup(t, redisgroup.Options{Mode: redisgroup.Cluster, Primaries: 3, DownAfter: time.Minute})
+	options := r.StoreOptions()
+	options.Acks = new(0)
+	findsWhatWasPlanted(t, r, options)
 }
 
-func findsWhatWasPlanted(t *testing.T, r *storetest.Redis) {
+func findsWhatWasPlanted(t *testing.T, r *storetest.Redis, options store.Options) {
 	t.Helper()
-	s, now := r.Open(t), time.Now()
+	s, now := storetest.Open(t, options), time.Now()
 	for i := range 40 { // which is enough for some to spill
 		storetest.Login(t, s, "crowded")
 		storetest.Login(t, s, fmt.Sprint("user", i))
@@ -41,7 +46,7 @@ func findsWhatWasPlanted(t *testing.T, r *storetest.Redis) {
 	r.Must(t, "SET", ours+"large", strings.Repeat("x", 100_000), "EX", 3600)
 	r.Must(t, "SET", ours+"larger", strings.Repeat("x", 200_000), "EX", 3600)
 
-	found := sweep(t, sweeperOn(t, r))
+	found := sweep(t, newSweeper(t, options, options))
 	assert.True(t, found.Complete)
 	assert.Empty(t, found.Warnings)
 	assert.Equal(t, 300, found.NoTTL)

@@ -129,6 +129,6 @@ func (p prometheus) awaitValue(t *testing.T, query string, want int) {
 	require.EventuallyWithT(t, func(c *assert.CollectT) {
 		result := p.query(c, query)
 		require.Len(c, result, 1)
-		assert.EqualValues(c, want, result[0].value())
+		assert.InDelta(c, want, result[0].value(), 0)
 	}, patience, pause, query)
 }
