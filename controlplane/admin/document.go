@@ -60,7 +60,7 @@ func nameIssuers(document object, issuers []provider.Config) {
 		}
 	}
 	for name, values := range map[string][]any{
-		"Issuer": append([]any{nil, wire.LocalIssuer}, outside...), "OutsideIssuer": outside, "IntrospectedIssuer": introspected,
+		"Issuer": append([]any{wire.LocalIssuer}, outside...), "OutsideIssuer": outside, "IntrospectedIssuer": introspected,
 	} {
 		if schema := at(document, "components", "schemas", name); len(values) > 0 {
 			schema["enum"] = values

@@ -1,7 +1,6 @@
 package admin
 
 import (
-	"cmp"
 	"maps"
 	"reflect"
 	"slices"
@@ -107,19 +106,10 @@ func TestTheComparisonFindsEachKindOfDrift(t *testing.T) {
 
 func TestTheDocumentsChoicesAndLimitsAreTheHandlers(t *testing.T) {
 	document := newDocument(t)
-	for _, c := range []struct {
-		schema object
-		want   []string
-	}{
-		{schemaOf(document, "IssueRequest", "properties", "format"), slices.Collect(maps.Keys(formats))},
-		{schemaOf(document, "Session", "properties", "format"), slices.Collect(maps.Keys(formats))},
-		{schemaOf(document, "KeyRequest", "properties", "algorithm"), slices.Collect(maps.Keys(algorithms))},
-		{schemaOf(document, "Key", "properties", "algorithm"), slices.Collect(maps.Keys(algorithms))},
-		{schemaOf(document, "IssueRequest", "properties", "on_max_sessions"), slices.Collect(maps.Keys(refuses))},
-		{schemaOf(document, "ClientSettings", "properties", "grant_types", "items"), clients.GrantTypes},
-	} {
-		assert.ElementsMatch(t, c.want, slices.DeleteFunc(listOf(c.schema["enum"]), func(choice any) bool { return cmp.Or(choice, "") == "" }))
-	}
+	assert.ElementsMatch(t, slices.Collect(maps.Keys(formats)), schemaOf(document, "Format")["enum"])
+	assert.ElementsMatch(t, slices.Collect(maps.Keys(algorithms)), schemaOf(document, "Algorithm")["enum"])
+	assert.ElementsMatch(t, slices.Collect(maps.Keys(refuses)), schemaOf(document, "OnMaxSessions")["enum"])
+	assert.ElementsMatch(t, clients.GrantTypes, schemaOf(document, "GrantType")["enum"])
 	assert.Equal(t, maxReasonLength, schemaOf(document, "Reason")["maxLength"])
 	assert.Equal(t, clients.MaxIDLength, schemaOf(document, "ClientID")["maxLength"])
 	assert.Equal(t, maxRedirectSize, schemaOf(document, "RedirectURI")["maxLength"])
@@ -158,7 +148,7 @@ func TestAMissingOrSpareHandlerIsRefused(t *testing.T) {
 func TestTheDocumentNamesTheServicesIssuers(t *testing.T) {
 	document := newDocument(t)
 	nameIssuers(document, []provider.Config{{Name: "corp"}, {Name: "legacy", Introspection: provider.Introspection{URL: "https://old.example"}}})
-	assert.Equal(t, []any{nil, "local", "corp", "legacy"}, schemaOf(document, "Issuer")["enum"])
+	assert.Equal(t, []any{"local", "corp", "legacy"}, schemaOf(document, "Issuer")["enum"])
 	assert.Equal(t, []any{"corp", "legacy"}, schemaOf(document, "OutsideIssuer")["enum"])
 	assert.Equal(t, []any{"legacy"}, schemaOf(document, "IntrospectedIssuer")["enum"])
 	assert.Contains(t, at(document, "paths"), registrationsPath)

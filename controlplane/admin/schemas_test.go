@@ -43,7 +43,9 @@ func (c *comparison) alternatives(schema object) (all []object) {
 		return []object{schema}
 	}
 	for _, branch := range branches {
-		all = append(all, c.resolve(branch.(object)))
+		if branch := c.resolve(branch.(object)); branch["type"] != "null" {
+			all = append(all, branch)
+		}
 	}
 	return all
 }

@@ -47,7 +47,7 @@ components:
         name: *string
         plan: *string
         extensions: {type: object}
-        format: {type: string, enum: [opaque, jwt, cookie]}
+        format: {$ref: "#/components/schemas/Format"}
         issued_at: &time {type: string, format: date-time}
         expires_at: *time
         idle_at: {<<: *time, description: When it ends if it is not used.}
@@ -125,18 +125,18 @@ components:
         client_id: *string
         name: *string
         scope: *string
-        grant_types: {type: array, items: {type: string, enum: [authorization_code, client_credentials, refresh_token]}}
+        grant_types: {type: array, items: {$ref: "#/components/schemas/GrantType"}}
         redirect_uris: *strings
         public: &boolean {type: boolean}
         introspect: *boolean
         audience: *strings
-        format: {type: string, enum: [opaque, jwt]}
-        algorithm: &algorithm {type: string, enum: [ES256, RS256]}
+        format: {$ref: "#/components/schemas/OAuthFormat"}
+        algorithm: &algorithm {$ref: "#/components/schemas/Algorithm"}
         access_ttl: *string
         refresh_ttl: *string
         idle_timeout: *string
         max_sessions: &long {type: integer, format: int64}
-        on_max_sessions: {type: string, enum: [kick, refuse]}
+        on_max_sessions: {$ref: "#/components/schemas/OnMaxSessions"}
         created_at: *time
         client_secret: {description: Only when it is new., type: string}
 

@@ -258,7 +258,7 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {$ref: "#/components/schemas/RejectRequest"}
+            schema: {anyOf: [{$ref: "#/components/schemas/RejectRequest"}, {type: "null"}]}
             example: {error: access_denied, error_description: The user said no.}
       responses:
         "200": {description: "Where to send the browser, with the error.", content: *redirect}
@@ -373,7 +373,7 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {$ref: "#/components/schemas/SecretRequest"}
+            schema: {anyOf: [{$ref: "#/components/schemas/SecretRequest"}, {type: "null"}]}
             example: {overlap: 1h}
       responses:
         "200": {description: "The client, with its new secret, which is shown only once.", content: *client}
@@ -408,7 +408,7 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {$ref: "#/components/schemas/KeyRequest"}
+            schema: {anyOf: [{$ref: "#/components/schemas/KeyRequest"}, {type: "null"}]}
             example: {algorithm: ES256, activate_in: 15m}
       responses:
         "201":
@@ -495,7 +495,7 @@ paths:
       requestBody:
         content:
           application/json:
-            schema: {$ref: "#/components/schemas/CheckupRequest"}
+            schema: {anyOf: [{$ref: "#/components/schemas/CheckupRequest"}, {type: "null"}]}
             example: {}
       responses:
         "200":

@@ -20,8 +20,8 @@ components:
             plan: *text
             extensions: {description: Any JSON object., type: [object, "null"]}
           - &terms
-            format: {description: "`opaque` unless given.", type: [string, "null"], enum: [opaque, jwt, "", null]}
-            algorithm: &algorithm {description: "For a JWT. `ES256` unless given.", type: [string, "null"], enum: [ES256, RS256, "", null]}
+            format: {description: "`opaque` unless given.", anyOf: [{$ref: "#/components/schemas/OAuthFormat"}, &notGiven {$ref: "#/components/schemas/NotGiven"}]}
+            algorithm: &algorithm {description: "For a JWT. `ES256` unless given.", anyOf: [{$ref: "#/components/schemas/Algorithm"}, *notGiven]}
             access_ttl: {$ref: "#/components/schemas/Duration", description: "`15m` unless given, or `24h` for a cookie. For a JWT, `1s` to `24h`."}
             refresh_ttl: {$ref: "#/components/schemas/Duration", description: How long a session with a refresh token lasts. Not for a cookie.}
             idle_timeout: {$ref: "#/components/schemas/IdleTimeout"}
@@ -31,18 +31,15 @@ components:
               format: int64
               minimum: 0
               maximum: 9223372036854775807
-            on_max_sessions:
-              description: "`kick`, the default, ends the oldest. `refuse` answers 409."
-              type: [string, "null"]
-              enum: [kick, refuse, "", null]
-        format: {description: "`opaque` unless given.", type: [string, "null"], enum: [opaque, jwt, cookie, "", null]}
+            on_max_sessions: {description: "`kick` unless given.", anyOf: [{$ref: "#/components/schemas/OnMaxSessions"}, *notGiven]}
+        format: {description: "`opaque` unless given.", anyOf: [{$ref: "#/components/schemas/Format"}, *notGiven]}
         cookie_name: {$ref: "#/components/schemas/CookieName"}
         cookie_domain: {$ref: "#/components/schemas/CookieDomain"}
       allOf:
         - &onlyJWTsAreSigned
           if: {required: [format], properties: {format: {const: jwt}}}
           then: {properties: {access_ttl: {$ref: "#/components/schemas/JWTLife"}}}
-          else: {properties: {algorithm: &notGiven {enum: ["", null]}}}
+          else: {properties: {algorithm: *notGiven}}
         - &onlyALimitIsEnforced
           if: {properties: {max_sessions: {enum: [0, null]}}}
           then: {properties: {on_max_sessions: *notGiven}}
@@ -55,21 +52,17 @@ components:
           then: {properties: {refresh_ttl: *notGiven}}
 
     Selection:
-      oneOf:
-        - title: OfSubject
-          type: object
-          additionalProperties: false
-          required: [subject]
-          properties:
-            subject: &subject {$ref: "#/components/schemas/Subject"}
-            cursor: {$ref: "#/components/schemas/SubjectCursor"}
-        - title: OfClient
-          type: object
-          additionalProperties: false
-          required: [client_id]
-          properties:
-            client_id: {type: string, minLength: 1}
-            cursor: {$ref: "#/components/schemas/ScanCursor"}
+      type: object
+      additionalProperties: false
+      properties:
+        subject: &subject {$ref: "#/components/schemas/Subject"}
+        client_id: {type: string, minLength: 1}
+        cursor: {description: The `next` of the page before., type: string}
+      allOf:
+        - oneOf: [{required: [subject]}, {required: [client_id]}]
+        - if: {required: [subject]}
+          then: {properties: {cursor: {$ref: "#/components/schemas/SubjectCursor"}}}
+          else: {properties: {cursor: {$ref: "#/components/schemas/ScanCursor"}}}
 
     ChangeRequest:
       description: An empty value clears a claim, and one that is left out stays.
@@ -80,7 +73,8 @@ components:
         scope: {$ref: "#/components/schemas/Scope", type: string}
         plan: {$ref: "#/components/schemas/Text", type: string}
         reason: &reason {$ref: "#/components/schemas/Reason"}
-      anyOf: [{required: [roles]}, {required: [scope]}, {required: [plan]}]
+      allOf:
+        - anyOf: [{required: [roles]}, {required: [scope]}, {required: [plan]}]
 
     InspectRequest:
       type: object
@@ -93,7 +87,7 @@ components:
           pattern: "[^\\t-\\r \\x85\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]"
         issuer:
           description: Any that could take the token, unless given.
-          anyOf: [{$ref: "#/components/schemas/Issuer"}, {type: string, const: ""}]
+          anyOf: [{$ref: "#/components/schemas/Issuer"}, *notGiven]
 
     RegisterRequest:
       type: object
@@ -121,7 +115,7 @@ components:
       required: [token]
       properties:
         token: *token
-        issuer: {$ref: "#/components/schemas/Issuer"}
+        issuer: {anyOf: [{$ref: "#/components/schemas/Issuer"}, {type: "null"}]}
         <<: &manner
           wait: {description: "`false` returns without waiting out the lease.", type: [boolean, "null"]}
           reason: *reason
@@ -163,7 +157,7 @@ components:
       required: [all]
       properties:
         all: {type: boolean, const: true}
-        issuer: {$ref: "#/components/schemas/Issuer", type: string}
+        issuer: {$ref: "#/components/schemas/Issuer"}
         <<: *manner
     RevokeOutsideSubject:
       description: Revokes the tokens that an outside issuer has given a subject so far.
@@ -204,7 +198,7 @@ components:
         <<: [*claims, *terms]
 
     RejectRequest:
-      type: [object, "null"]
+      type: object
       additionalProperties: false
       properties:
         error: {$ref: "#/components/schemas/OAuthText", description: "`access_denied` unless given."}
@@ -226,7 +220,7 @@ components:
             grant_types:
               description: Required, unless the client only has `introspect`.
               type: [array, "null"]
-              items: {type: string, enum: [authorization_code, client_credentials, refresh_token]}
+              items: {$ref: "#/components/schemas/GrantType"}
             redirect_uris:
               description: Required for `authorization_code`.
               type: [array, "null"]
@@ -258,20 +252,20 @@ components:
       allOf: *clientRules
 
     SecretRequest:
-      type: [object, "null"]
+      type: object
       additionalProperties: false
       properties:
         overlap: {$ref: "#/components/schemas/Delay", description: "`24h` unless given."}
 
     KeyRequest:
-      type: [object, "null"]
+      type: object
       additionalProperties: false
       properties:
         algorithm: *algorithm
         activate_in: {$ref: "#/components/schemas/Delay", description: "When it starts to sign. `15m` unless given."}
 
     CheckupRequest:
-      type: [object, "null"]
+      type: object
       additionalProperties: false
       properties:
         token: {description: "An outside issuer's, to judge its settings by.", type: [string, "null"]}

@@ -2,6 +2,16 @@
 # have no lookahead and spell white space out. In a request, null and "" mostly stand for "not given".
 components:
   schemas:
+    NotGiven:
+      description: The same as leaving the field out.
+      type: [string, "null"]
+      maxLength: 0
+    Format: {type: string, enum: [opaque, jwt, cookie]}
+    OAuthFormat: {type: string, enum: [opaque, jwt]}
+    Algorithm: {type: string, enum: [ES256, RS256]}
+    OnMaxSessions: {description: "`kick` ends the oldest session. `refuse` answers 409.", type: string, enum: [kick, refuse]}
+    GrantType: {type: string, enum: [authorization_code, client_credentials, refresh_token]}
+
     Text:
       description: Text with no control characters.
       type: [string, "null"]
@@ -65,7 +75,7 @@ components:
     # The service adds the names of its issuers to these three.
     Issuer:
       description: A configured issuer's name, or `local` for tokengate itself.
-      type: [string, "null"]
+      type: string
     OutsideIssuer:
       description: A configured issuer's name.
       type: string
