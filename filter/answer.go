@@ -6,8 +6,6 @@ import (
 	"io"
 	"math/bits"
 
-	protobuf "github.com/aperturerobotics/protobuf-go-lite"
-
 	"github.com/tokengate/tokengate/shared/reason"
 	"github.com/tokengate/tokengate/shared/wire"
 )
@@ -41,8 +39,7 @@ type Body interface {
 	Len() int
 }
 
-// bounds holds an answer to a size before it is decoded. Bytes alone would not do:
-// an empty item takes two on the wire, and some sixty once decoded.
+// bounds holds an answer to a size before it is decoded.
 type bounds struct{ bytes, fields int }
 
 // spareFields is room for those that do not repeat, a newer service's too.
@@ -73,14 +70,8 @@ func (w *Worker) decode(body Body, most bounds, unmarshal func([]byte) error) er
 	if _, err := io.ReadFull(body, message); err != nil {
 		return err
 	}
-	for at, fields := 0, 0; at < size; fields++ {
-		if fields == most.fields {
-			return errOversized
-		}
-		var err error
-		if at, err = protobuf.SkipWithin(message, at, size); err != nil {
-			return err
-		}
+	if _, err := wire.CountFields(message, most.fields); err != nil {
+		return err
 	}
 	return unmarshal(message)
 }

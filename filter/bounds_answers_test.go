@@ -83,7 +83,7 @@ func TestOversizedAnswersAreRefusedInLittleMemory(t *testing.T) {
 			var err error
 			assert.Less(t, allocatedBy(func() { err = r.worker.Answered(f.Call, bytes.NewReader(c.body), r.now) }), mostForAnAnswer)
 			require.Error(t, err)
-			assert.Regexp(t, "too large|out of range", err.Error())
+			assert.Regexp(t, "too large|too many fields|out of range", err.Error())
 			assert.Equal(t, "carol", r.use(r.issue("carol")))
 		})
 	}

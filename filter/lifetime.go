@@ -39,7 +39,7 @@ func (w *Worker) lifetimeOf(bearer string, live *wire.Live, sent Instant) lifeti
 // still in use by then is checked again.
 func expiryOf(live *wire.Live, sent Instant) Instant {
 	remaining := milliseconds(live.RemainingMs)
-	return sent.Add(remaining - remaining/25)
+	return sent.Add(remaining - wire.Drift(remaining))
 }
 
 // outlasts reports whether a token's own expiry is clearly more than d away.

@@ -69,7 +69,7 @@ func (w *Worker) resolve(a *admission, call *Call, result *wire.CheckResult) {
 	default:
 		// It may be a unary gRPC call that logs out, and waits for this very revoke. That
 		// returns a margin after the lease which the doubt interrupted.
-		a.ending, a.endsAt = refusal, a.goodUntil.Add(w.syncs.lease/25+streamPatience)
+		a.ending, a.endsAt = refusal, a.goodUntil.Add(wire.Drift(w.syncs.lease)+streamPatience)
 	}
 }
 

@@ -1,11 +1,11 @@
 package filterapi
 
 import (
+	"errors"
 	"fmt"
 	"net/http"
 	"strconv"
 
-	protobuf "github.com/aperturerobotics/protobuf-go-lite"
 	"github.com/labstack/echo/v4"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
@@ -20,10 +20,11 @@ func read(c echo.Context, limit int64, message interface{ UnmarshalVT([]byte) er
 	if err != nil {
 		return err
 	}
-	// An empty item takes two bytes here and up to a hundred once decoded, so count first.
-	fields, err := countFields(body)
-	if err != nil {
-		return err
+	fields, err := wire.CountFields(body, maxFields) // a request has lists only at its top level
+	if errors.Is(err, wire.ErrManyFields) {
+		return httpapi.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf("the body has more than %d fields", maxFields))
+	} else if err != nil {
+		return malformed(err)
 	}
 	if err := httpapi.Reserve(c, fields*httpapi.ItemSize); err != nil {
 		return err
@@ -32,19 +33,6 @@ func read(c echo.Context, limit int64, message interface{ UnmarshalVT([]byte) er
 		return malformed(err)
 	}
 	return nil
-}
-
-// countFields looks at the top level alone, which is the only one where a request has lists.
-func countFields(body []byte) (fields int, err error) {
-	for at := 0; at < len(body); fields++ {
-		if fields == maxFields {
-			return 0, httpapi.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf("the body has more than %d fields", maxFields))
-		}
-		if at, err = protobuf.SkipWithin(body, at, len(body)); err != nil {
-			return 0, malformed(err)
-		}
-	}
-	return fields, nil
 }
 
 func malformed(err error) error {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/tokengate/tokengate/controlplane/store/record"
+	"github.com/tokengate/tokengate/shared/wire"
 )
 
 // maxKeys keeps the keyring, which every replica reads each second, small.
@@ -108,7 +109,7 @@ func (*Ring) Spread() { time.Sleep(spreadTime) }
 // Forgotten returns once no replica trusts a deleted key. It returns ErrKeyInUse if a
 // replica that still lists the key's secret has put it back.
 func (r *Ring) Forgotten(ctx context.Context, id string) error {
-	time.Sleep(viewLease + viewLease/25)
+	time.Sleep(viewLease + wire.Drift(viewLease))
 	if err := r.Reload(ctx); err != nil {
 		return err
 	}

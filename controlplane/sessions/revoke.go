@@ -9,6 +9,7 @@ import (
 	"github.com/tokengate/tokengate/controlplane/keyring"
 	"github.com/tokengate/tokengate/controlplane/store"
 	"github.com/tokengate/tokengate/shared/token"
+	"github.com/tokengate/tokengate/shared/wire"
 )
 
 // Revocation is a stored change that proxies may not have heard of yet.
@@ -32,8 +33,7 @@ func (r Revocation) Wait(ctx context.Context) error {
 // another revoke may have got there first and still be waiting.
 func (s *Service) Outlast(longest time.Duration) Revocation {
 	lease := max(longest, s.Lease)
-	// The margin is for a proxy whose clock runs slow.
-	margin := lease/25 + 5*time.Millisecond
+	margin := wire.Drift(lease) + 5*time.Millisecond
 	return Revocation{EffectiveAt: time.Now().Add(lease + margin)}
 }
 

@@ -35,6 +35,9 @@ const MaxPending = 6 * time.Second
 // MaxProxyName is the most bytes of a proxy's name in a report.
 const MaxProxyName = 256
 
+// Drift is how far a slow clock may fall behind in a time, and still keep the promises.
+func Drift(d time.Duration) time.Duration { return d / 25 }
+
 // MaxLease is the longest lease that a filter takes.
 const MaxLease = 10 * time.Second
 
