@@ -15,14 +15,15 @@ type entry []byte
 // Offsets in the header.
 const (
 	entryCall         = 0
-	entryRefreshAt    = 8
-	entryLapsesAt     = 16
-	entryExpiresAt    = 24
-	entryToken        = 32 // where the token starts
-	entryIdentity     = 34 // where the identity starts
-	entryEnd          = 36
-	entryRealm        = 38
-	entryDependencies = 40
+	entryAsOf         = 8
+	entryRefreshAt    = 16
+	entryLapsesAt     = 24
+	entryExpiresAt    = 32
+	entryToken        = 40 // where the token starts
+	entryIdentity     = 42 // where the identity starts
+	entryEnd          = 44
+	entryRealm        = 46
+	entryDependencies = 48
 )
 
 // maxEntrySize is what the header's offsets can address. An 8 KB token with its claims
@@ -36,6 +37,7 @@ func newEntry(bearer string, realm realmID, live *wire.Live, columns columns, ca
 	}
 	e := make([]byte, entryDependencies, bytesPerEntry)
 	binary.LittleEndian.PutUint64(e[entryCall:], uint64(call))
+	entry(e).setAsOf(call)
 	binary.LittleEndian.PutUint64(e[entryRefreshAt:], uint64(life.refreshAt))
 	binary.LittleEndian.PutUint64(e[entryLapsesAt:], uint64(life.lapsesAt))
 	binary.LittleEndian.PutUint64(e[entryExpiresAt:], uint64(life.expiresAt))
@@ -56,6 +58,11 @@ func newEntry(bearer string, realm realmID, live *wire.Live, columns columns, ca
 
 // call is the check that it came from.
 func (e entry) call() callNumber { return callNumber(binary.LittleEndian.Uint64(e[entryCall:])) }
+
+// asOf is a call before which no event has changed it.
+func (e entry) asOf() callNumber { return callNumber(binary.LittleEndian.Uint64(e[entryAsOf:])) }
+
+func (e entry) setAsOf(call callNumber) { binary.LittleEndian.PutUint64(e[entryAsOf:], uint64(call)) }
 
 func (e entry) refreshAt() Instant { return e.instant(entryRefreshAt) }
 func (e entry) lapsesAt() Instant  { return e.instant(entryLapsesAt) }

@@ -73,7 +73,7 @@ func (w *Worker) judge(r *request, c *candidate, now Instant) entry {
 
 // admits applies the lease rule to one request.
 func (w *Worker) admits(r *request, cached entry, now Instant) (ground, bool) {
-	if now >= cached.expiresAt() || w.stamps.outdate(cached) {
+	if now >= cached.expiresAt() || w.stamps.outdate(cached, w.lastCall) {
 		return byRule, false
 	}
 	if r.arrived < w.syncs.leaseEnd && now < cached.lapsesAt() || cached.call() > r.lastCall {
@@ -98,7 +98,7 @@ func (w *Worker) grace() time.Duration {
 // renew says how to make an entry usable again.
 func (w *Worker) renew(cached entry, l *lane, now Instant) step {
 	// Far behind the log, one check is quicker than catching up.
-	if now >= cached.lapsesAt() || w.stamps.outdate(cached) || w.syncs.behind {
+	if now >= cached.lapsesAt() || w.stamps.outdate(cached, w.lastCall) || w.syncs.behind {
 		return step{aCheck, known, l}
 	}
 	return step{aSync, known, l}

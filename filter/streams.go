@@ -75,7 +75,7 @@ func (w *Worker) watch(a *admission) {
 	s := &w.streams
 	a.stream = stream{watched: true, position: len(s.open)}
 	s.open = append(s.open, a)
-	if w.stamps.outdate(a.proof) { // while its response was awaited
+	if w.stamps.outdate(a.proof, w.lastCall) { // while its response was awaited
 		w.doubt(a, 0)
 	}
 }
