@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"time"
 
+	"github.com/tokengate/tokengate/controlplane/activity"
 	"github.com/tokengate/tokengate/controlplane/keyring"
 	"github.com/tokengate/tokengate/controlplane/keyspace"
 	"github.com/tokengate/tokengate/controlplane/outside"
@@ -28,6 +29,7 @@ func (s *Service) chores() []chore {
 		{snapshot.TendEvery, s.keeper.Tend, "cannot keep the Bloom snapshot current; filters will check more tokens"},
 		{keyring.ReloadEvery, s.keys.Reload, "cannot reload the keys; those already loaded stay in use"},
 		{outside.TendEvery, s.outside.TendKeys, "cannot keep the keys of outside issuers current"},
+		{activity.FlushEvery, s.history.Flush, "cannot store the list of recent revocations; the audit log has them"},
 		{time.Second, s.store.VetFormat, "cannot read the format version"},
 		{5 * time.Second, shed, "cannot shed lapsed sessions from long indexes"},
 		{5 * time.Second, s.cache.Ping, "cannot reach the Redis that holds rate limits; draws will fail"},

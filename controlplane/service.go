@@ -129,7 +129,7 @@ func (s *Service) routers(config *settings.Settings) (public, private, filters *
 // Run serves until ctx ends and proxies have had notice, and then lets the calls under way finish.
 func (s *Service) Run(ctx context.Context) error {
 	group, ctx := errgroup.WithContext(s.departure.after(ctx))
-	for _, c := range append(s.chores(), chore{activity.FlushEvery, s.history.Flush, "cannot store the list of recent revocations; the audit log has them"}) {
+	for _, c := range s.chores() {
 		group.Go(func() error { return c.repeat(ctx, s.log) })
 	}
 	for _, l := range s.listeners {
