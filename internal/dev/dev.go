@@ -36,25 +36,17 @@ func Run(ctx context.Context, options *Options) error {
 	if err := preflight(options); err != nil {
 		return err
 	}
-	wasm, err := module.Load(ctx)
-	if err != nil {
-		return unlessInterrupted(ctx, err)
-	}
 	running, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	parts := &parts{options: options, wasm: wasm, keys: stack.NewKeys(), fail: fail}
+	parts := &parts{options: options, keys: stack.NewKeys(), fail: fail}
 	defer parts.stop()
 
-	err = parts.start(running)
+	err := parts.start(running)
 	if err == nil {
 		options.Ready()
 		<-running.Done()
 		err = context.Cause(running)
 	}
-	return unlessInterrupted(ctx, err)
-}
-
-func unlessInterrupted(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return nil // an interrupt is how dev is meant to end, even while it starts
 	}
@@ -85,7 +77,6 @@ func preflight(options *Options) error {
 
 type parts struct {
 	options *Options
-	wasm    []byte
 	keys    stack.Keys
 	fail    context.CancelCauseFunc
 	stops   []func()
@@ -98,6 +89,10 @@ func (p *parts) stop() {
 }
 
 func (p *parts) start(ctx context.Context) error {
+	wasm, err := module.Load(ctx)
+	if err != nil {
+		return err
+	}
 	if err := p.startService(ctx); err != nil {
 		return err
 	}
@@ -106,7 +101,7 @@ func (p *parts) start(ctx context.Context) error {
 		return err
 	}
 	p.serve(ctx, func(ctx context.Context) error { return ServeEcho(ctx, upstream) })
-	if err := p.startEnvoy(ctx, upstream.Addr().String()); err != nil {
+	if err := p.startEnvoy(ctx, wasm, upstream.Addr().String()); err != nil {
 		return err
 	}
 	withdraw, err := publish(Contact{URL: "http://" + p.options.AdminListen, AdminKey: p.keys.Admin})
@@ -136,14 +131,14 @@ func (p *parts) startService(ctx context.Context) error {
 	return err
 }
 
-func (p *parts) startEnvoy(ctx context.Context, upstream string) error {
+func (p *parts) startEnvoy(ctx context.Context, wasm []byte, upstream string) error {
 	dir, err := os.MkdirTemp("", "tokengate-")
 	if err != nil {
 		return err
 	}
 	defer os.RemoveAll(dir) // Envoy reads the module once, as it starts
 	path := filepath.Join(dir, "tokengate.wasm")
-	if err := os.WriteFile(path, p.wasm, 0o600); err != nil {
+	if err := os.WriteFile(path, wasm, 0o600); err != nil {
 		return err
 	}
 	proxy, err := stack.StartEnvoy(ctx, stack.EnvoyOptions{
