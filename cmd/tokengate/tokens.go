@@ -83,7 +83,7 @@ func forEach[T any](ctx context.Context, doing string, tokens []pasted, call fun
 			err = withCode(exitInterrupted, errors.New("interrupted"))
 		}
 		if code := exitCode(err); code == exitInterrupted || code == exitKey || errors.Is(err, admin.ErrUnreachable) {
-			fatal.CompareAndSwap(nil, &err)
+			fatal.CompareAndSwap(nil, new(err))
 		}
 		return answer, err
 	}
