@@ -83,6 +83,7 @@ func TestEachSecretHasAFileTwinAndNoFlag(t *testing.T) {
 		assert.Nil(t, flags.Lookup(strings.ReplaceAll(strings.ToLower(name), "_", "-")))
 		const cache = "--cache-redis=redis://cache"
 		want, path := mustLoad(t, env{name: oldSecret}, cache), file(t, oldSecret)
+		want.SecretFiles = []string{path}
 		assert.Equal(t, want, mustLoad(t, env{name: "", name + "_FILE": path}, cache))
 		assert.Equal(t, want, mustLoad(t, env{name: "", "CONFIG": file(t, strings.ToLower(name)+"_file: "+path)}, cache))
 
