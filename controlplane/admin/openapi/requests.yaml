@@ -52,17 +52,17 @@ components:
           then: {properties: {refresh_ttl: *notGiven}}
 
     Selection:
+      description: A parameter that is empty counts as left out.
       type: object
       additionalProperties: false
       properties:
-        subject: &subject {$ref: "#/components/schemas/Subject"}
-        client_id: {type: string, minLength: 1}
+        subject: {type: string}
+        client_id: {type: string}
         cursor: {description: The `next` of the page before., type: string}
       allOf:
-        - oneOf: [{required: [subject]}, {required: [client_id]}]
-        - if: {required: [subject]}
-          then: {properties: {cursor: {$ref: "#/components/schemas/SubjectCursor"}}}
-          else: {properties: {cursor: {$ref: "#/components/schemas/ScanCursor"}}}
+        - if: {required: [subject], properties: {subject: {minLength: 1}}}
+          then: {properties: {subject: &subject {$ref: "#/components/schemas/Subject"}, client_id: {maxLength: 0}, cursor: {$ref: "#/components/schemas/SubjectCursor"}}}
+          else: {required: [client_id], properties: {client_id: {minLength: 1}, cursor: {$ref: "#/components/schemas/ScanCursor"}}}
 
     ChangeRequest:
       description: An empty value clears a claim, and one that is left out stays.
@@ -125,7 +125,7 @@ components:
       additionalProperties: false
       required: [session_id]
       properties:
-        session_id: {$ref: "#/components/schemas/SessionID"}
+        session_id: {$ref: "#/components/schemas/PastedSessionID"}
         issuer: &local {type: string, const: local}
         <<: *manner
     RevokeSubject:
@@ -137,7 +137,7 @@ components:
         subject: *subject
         device: &name {$ref: "#/components/schemas/Name"}
         client_id: *name
-        except_session_id: {$ref: "#/components/schemas/SessionID", description: One of the subject's sessions to spare.}
+        except_session_id: {$ref: "#/components/schemas/PastedSessionID", description: One of the subject's sessions to spare.}
         block_for: {$ref: "#/components/schemas/Duration", type: string, minLength: 1, description: All the subject's logins get 403 for this long.}
         issuer: *local
         <<: *manner

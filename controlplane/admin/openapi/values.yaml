@@ -57,12 +57,16 @@ components:
       maxLength: 512
     SessionID:
       type: string
-      pattern: "^[0-9A-Fa-f]{40}$"
+      pattern: "^[0-9a-f]{40}$"
       examples: [2bd806c97f0e00af1a1fc3328f3a5c0d1e2b4a69]
+    PastedSessionID:
+      description: A session's id. White space around it is dropped.
+      type: string
+      pattern: "^[\\t-\\r \\x85\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[0-9A-Fa-f]{40}[\\t-\\r \\x85\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$"
     Token:
       description: A token that tokengate or a configured issuer gave out. A made-up or damaged one gets 400.
       type: string
-      pattern: "^[!-~]+$"
+      pattern: "^[\\t-\\r \\x85\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*[!-~]+[\\t-\\r \\x85\u00a0\u1680\u2000-\u200a\u2028\u2029\u202f\u205f\u3000]*$"
     SubjectCursor:
       description: The `next` of the page before.
       type: string
@@ -109,12 +113,14 @@ components:
       description: For a cookie whose name does not start with `__Host-`.
       type: [string, "null"]
       maxLength: 255
-      pattern: '^(\.?([A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?\.)*[0-9]{0,9}[A-Za-z]([A-Za-z0-9-]{0,52}[A-Za-z0-9])?(\.[0-9]{1,63})*\.?)?$'
+      pattern: '^(\.?[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?(\.[A-Za-z0-9]([A-Za-z0-9-]{0,61}[A-Za-z0-9])?)*\.?)?$'
+      allOf:
+        - pattern: '^$|[A-Za-z]|^((25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])\.){3}(25[0-5]|2[0-4][0-9]|1[0-9]{2}|[1-9]?[0-9])$'
     RedirectURI:
       description: "`https`, an app's own scheme, or `http` on loopback, with no fragment, wildcard or user name."
       type: string
       maxLength: 1024
-      pattern: '^[A-Za-z][A-Za-z0-9+.-]*:(//([A-Za-z0-9._~-]*|\[::1\])(:[0-9]*)?)?(/([!"$&-)+-.0->@-\[\]-~]|%[0-9A-Fa-f]{2})+)*/?(\?[!"$-)+-\[\]-~]*)?$'
+      pattern: '^[A-Za-z][A-Za-z0-9+.-]*:(//([A-Za-z0-9._~-]*|\[::1\])(:[0-9]*)?)?(/(([!"$&-)+-.0->@-\[\]-~]|%[0-9A-Fa-f]{2})([!"$&-)+-.0->@-\[\]-~]|%[0-9A-Fa-f]{2}|/)*)?)?(\?[!"$-)+-\[\]-~]*)?$'
       anyOf:
         - pattern: '^[Hh][Tt][Tt][Pp][Ss]://[^/?:]'
         - pattern: '^[Hh][Tt][Tt][Pp]://(127\.0\.0\.1|\[::1\]|localhost)([:/?]|$)'
