@@ -140,7 +140,7 @@ func (b *tab) look(name string) {
 	b.t.Helper()
 	for _, s := range screens {
 		b.resize(s)
-		assert.Empty(b.t, eval[[]string](b, `[...document.querySelectorAll("html, .card, dialog")]
+		assert.Empty(b.t, eval[[]string](b, `[...document.querySelectorAll("html, .card, dialog, dt, dd")]
 			.filter((e) => e.scrollWidth > e.clientWidth).map((e) => e.innerText.slice(0, 80))`), "%s overflows on the %s screen", name, s.name)
 		if *screenshots != "" {
 			require.NoError(b.t, os.WriteFile(filepath.Join(*screenshots, name+"-"+s.name+".png"), run(b, chromedp.FullScreenshot(100)), 0o600))

@@ -40,28 +40,17 @@ func TestChartsShowTheTrafficThatWasSent(t *testing.T) {
 	b.callsFail = true
 	b.see("No refusal was reported", "of its 64 MiB limit")
 
-	for range 100 {
-		require.Equal(t, http.StatusOK, d.use(token))
-	}
 	for range 7 {
 		require.Equal(t, http.StatusUnauthorized, d.use(""))
+	}
+	b.see(" 7 refusals in this chart") // though they needed no lookup
+	for range 100 {
+		require.Equal(t, http.StatusOK, d.use(token))
 	}
 	for range 3 {
 		require.Equal(t, http.StatusForbidden, d.Status(d.gateway+"/admin", token))
 	}
-	// A worker that was starved just then has gone idle unheard, until its next request.
-	sent, lastSent := 110, time.Now()
-	allCharted := func() bool {
-		return strings.Contains(b.text(".panels"), fmt.Sprintf(" %d requests in this chart", sent))
-	}
-	b.await("every request to be charted", func() bool {
-		if time.Since(lastSent) > patience/3 {
-			require.Equal(t, http.StatusOK, d.use(token))
-			sent, lastSent = sent+1, time.Now()
-		}
-		return allCharted()
-	})
-	b.see(" 10 refusals in this chart")
+	b.see(" 110 requests in this chart", " 10 refusals in this chart")
 	assert.Regexp(t, `^missing The request had no token.* 7 7 scope The token lacks a scope.* 3 3$`, b.text(`[aria-label="Refusals"] tbody`))
 	assert.Regexp(t, `\b[1-9]\d+ hits in this chart`, b.text(`[aria-label="Hit rate"]`))
 	assert.Contains(t, b.text(`[aria-label="Workers"] tbody`), "127.0.0.1")
@@ -84,14 +73,18 @@ func TestChartsShowTheTrafficThatWasSent(t *testing.T) {
 	b.look("outage")
 	d.StartReplica(d.Service.Options)
 	b.await("the line to go on after a gap", func() bool { return b.lines("Traffic", ".tone0") == 2 })
-	assert.True(t, allCharted(), "a restart neither loses nor repeats traffic")
+	assert.Contains(t, b.text(".panels"), " 110 requests in this chart", "a restart neither loses nor repeats traffic")
 	assert.Zero(t, b.count("[role=alert]"))
 
-	d.Redis.Kill()
-	b.see("Redis is down")
 	b.press("Sessions")
 	b.submit("Subject", "alice")
-	b.see("Redis did not confirm")
+	b.see("1 live session")
+	d.Redis.Kill()
+	b.press("End all sessions")
+	b.press("End them all")
+	b.see("Redis did not confirm", "1 live session")
+	b.press("Overview")
+	b.see("Redis is down")
 }
 
 // Two made-up replicas answer in turn. Both hear 100 requests a second, but one has counted for far longer.

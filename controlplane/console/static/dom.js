@@ -25,8 +25,8 @@ export function fill(element, ...children) {
   return element;
 }
 
-// What would show as nothing, pass for a plain space, or reorder its neighbours.
-const unseen = /((?! )[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]|^ | $)/u;
+// What would show as nothing, pass for one plain space, or reorder its neighbours.
+const unseen = /((?! )[\p{Cc}\p{Cf}\p{Z}\p{Default_Ignorable_Code_Point}\u2800]|^ | (?= )| $)/u;
 
 /** Shows text that a user chose, isolated from its surroundings, with unseen characters spelt out. @param {string} [value] */
 export function text(value) {

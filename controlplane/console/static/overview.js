@@ -59,7 +59,7 @@ function workers({ at, workers, worker_count }) {
   const extent = workers.length < worker_count ? `the latest ${count(workers.length)} of ${count(worker_count)}` : count(worker_count);
   const title = h("h2", {}, "Workers", h("span", { class: "muted" }, ` · ${extent} synced in the last five minutes`));
   if (!workers.length)
-    return card(title, empty("An idle worker does not sync. If tokens are arriving, check the filter’s cluster and key."));
+    return card(title, empty("An idle worker does not sync. If requests are arriving, check the filter’s cluster and key."));
   /** @param {number} [value] */
   const share = (value) => (value === undefined ? "–" : percent(value));
   const rows = workers.toSorted((a, b) => (a.proxy ?? "").localeCompare(b.proxy ?? "") || a.id.localeCompare(b.id));

@@ -9,7 +9,13 @@ import { button, card, empty, facts, heading, later, table } from "./parts.js";
 const events = { revoke: "Revoked", kick: "Kicked", reuse: "Replayed", client_delete: "Client deleted" };
 
 /** @type {Record<string, string>} */
-const names = { client_id: "client", session_id: "session", except_session_id: "except", for_session_id: "for", block_for: "blocked for" };
+const names = {
+  except_session_id: "except",
+  for_session_id: "new login",
+  block_for: "block",
+  token_sha256: "token hash",
+  jti_sha256: "jti hash",
+};
 
 export function revocations() {
   const results = h("div");
@@ -42,10 +48,12 @@ const event = ({ event, details }) =>
 
 /** @param {PastRevocation} past */
 function target({ details }) {
-  const { subject, all, reason, sessions, unconfirmed, address, ...rest } = details;
+  const { subject, session_id, client_id, all, reason, sessions, unconfirmed, address, ...rest } = details;
   return facts({
     all: all && (rest.issuer ? "The issuer’s tokens" : "Every session"),
     subject: rest.issuer ? text(subject) : subjectLink(subject),
+    session: text(session_id),
+    client: text(client_id),
     ...Object.fromEntries(Object.entries(rest).map(([name, value]) => [names[name] ?? name, text(value)])),
   });
 }
