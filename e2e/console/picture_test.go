@@ -31,7 +31,7 @@ func (d *deployment) picture(t *testing.T) {
 		for i := range int(22 + 6*math.Sin(seconds/7) + seconds/6) {
 			d.use(users[len(users)-1-i%min(len(users), 20)])
 		}
-		for range int(7 * math.Exp(-math.Pow((seconds-32)/6, 2))) {
+		for range int(7 * math.Exp(-(seconds-32)*(seconds-32)/36)) {
 			d.use(revoked)
 		}
 		d.use(expired)
