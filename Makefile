@@ -40,7 +40,7 @@ run: build
 
 # The floods of e2e would starve the other tests' Redis replicas past the store's timeouts.
 test: build
-	scripts/install envoy envoy-1.40 envoy-1.36 redis-server authlib-python prometheus promtool
+	scripts/install envoy envoy-1.40 envoy-1.36 redis-server authlib-python
 	go test $(RACE) -count=1 $$(go list ./... | grep -Ev '/e2e(/|$$)')
 	go test $(RACE) -count=1 -timeout 20m ./e2e
 	go -C bench test $(RACE) -count=1 ./...
@@ -86,7 +86,7 @@ test-providers: build
 	go test $(RACE) -count=1 -tags providers -run '^TestReal' ./e2e
 
 bench: build
-	scripts/install envoy-1.40 redis-server-7.0 wrk nginx ratelimit
+	scripts/install envoy-1.40 redis-server-7.0 wrk h2load nginx ratelimit
 	go -C bench run . $(BENCH_FLAGS)
 
 chaos:

@@ -44,7 +44,7 @@ func (a Address) isIP() bool {
 var (
 	objectName    = regexp.MustCompile(`^[a-z0-9]([a-z0-9.-]{0,251}[a-z0-9])?$`)
 	namespaceName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]{0,61}[a-z0-9])?$`)
-	label         = regexp.MustCompile(`^([a-z0-9.-]{1,253}/)?\w[\w.-]{0,62}=[\w.-]{0,63}$`)
+	label         = regexp.MustCompile(`^([a-z0-9.-]{1,253}/)?\w[\w.-]{0,62}=[\w.-]{1,63}$`)
 )
 
 func checkName(flag, name string, form *regexp.Regexp) error {

@@ -5,6 +5,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -21,11 +23,12 @@ type Istio struct {
 	StreamIdleTimeout time.Duration
 
 	Sidecar      bool
-	KeepLimits   bool // on sidecars with no filter in front
-	WithSidecars bool // on a gateway whose upstreams run the filter too
+	KeepLimits   bool   // on sidecars with no filter in front
+	TCPPorts     []uint // of sidecars, where connections that are not HTTP may pass unchecked
+	WithSidecars bool   // on a gateway whose upstreams run the filter too
 }
 
-// Generate writes a WasmPlugin, an EnvoyFilter and a DestinationRule.
+// Generate writes a WasmPlugin, an EnvoyFilter, a DestinationRule and, for sidecars, an AuthorizationPolicy.
 func (i Istio) Generate(ctx context.Context, f *Filter) (*Output, error) {
 	i.setDefaults()
 	fromService := i.Module.Source == ""
@@ -88,6 +91,8 @@ func (i *Istio) check() error {
 	refuse(i.Sidecar && len(i.Selector) == 0, "--sidecar needs --selector, such as app=orders")
 	refuse(i.Sidecar && i.WithSidecars, "--with-sidecars is for a gateway, not for --sidecar")
 	refuse(!i.Sidecar && i.KeepLimits, "--keep-limits is for --sidecar: a gateway always keeps them")
+	refuse(!i.Sidecar && len(i.TCPPorts) > 0, "--tcp-ports is for --sidecar")
+	refuse(slices.ContainsFunc(i.TCPPorts, func(port uint) bool { return port == 0 || port > math.MaxUint16 }), "--tcp-ports must be from 1 to 65535")
 	refuse(i.StreamIdleTimeout < 0, "--stream-idle-timeout must not be negative")
 	return errors.Join(mistakes...)
 }
@@ -102,6 +107,8 @@ func (i *Istio) fitSidecar(f *Filter, out *Output) {
 		out.note(`generate the gateway's configuration with --with-sidecars, or its "forward_token" or "phantom" keeps the token from the sidecars`)
 	}
 	warnOfQueryTokens(f, out)
+	out.note("connections to these pods that are not HTTP are denied, as the filter cannot check them; --tcp-ports lists exceptions")
+	out.note("list these pods under the Helm chart's networkPolicy.filter, or they cannot reach the service")
 	out.note("if a Sidecar resource limits these pods' egress hosts, add */%s to them", i.Service.Host)
 }
 

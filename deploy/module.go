@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/google/go-containerregistry/pkg/name"
+
 	"github.com/tokengate/tokengate/filter/module"
 )
 
@@ -49,6 +51,8 @@ func (m Module) resolve(ctx context.Context, service Service, schemes ...string)
 		return m, errors.New("--module is not a valid URL, or an absolute path")
 	case u.User != nil:
 		return m, errors.New("--module must not hold a user or password")
+	case m.IsImage() && !namesImage(m.Source):
+		return m, errors.New("--module is no image's name, such as oci://registry.example/tokengate-filter:v1")
 	case m.SHA256 != "" && scheme == "file":
 		return m, errSumOfFile
 	case m.SHA256 != "" && !checksum.MatchString(m.SHA256):
@@ -64,12 +68,17 @@ func (m Module) resolve(ctx context.Context, service Service, schemes ...string)
 	return m, nil
 }
 
-func checkPullSecret(name string, m Module) error {
+func namesImage(source string) bool {
+	_, err := name.ParseReference(strings.TrimPrefix(source, "oci://"))
+	return err == nil && !strings.HasSuffix(source, ":")
+}
+
+func checkPullSecret(secret string, m Module) error {
 	switch {
-	case name == "":
+	case secret == "":
 		return nil
 	case !m.IsImage():
 		return errors.New("--pull-secret is for --module oci://")
 	}
-	return checkName("--pull-secret", name, objectName)
+	return checkName("--pull-secret", secret, objectName)
 }

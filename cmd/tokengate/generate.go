@@ -8,6 +8,7 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/tokengate/tokengate/deploy"
 )
@@ -34,8 +35,8 @@ func generating(cmd *cobra.Command, target generator) *cobra.Command {
 	output := cmd.Flags().StringP("output", "o", "-", "the `file` to write, or - for standard output")
 	cmd.Args = cobra.NoArgs
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
-		if *config == "" && cmd.Flags().Changed("config") {
-			return withCode(exitUsage, errors.New("--config is empty: leave it out for the default configuration"))
+		if err := refuseBlanks(cmd.Flags()); err != nil {
+			return withCode(exitUsage, err)
 		}
 		filter, err := readFilter(*config)
 		if err != nil {
@@ -57,6 +58,16 @@ func generating(cmd *cobra.Command, target generator) *cobra.Command {
 		return os.WriteFile(*output, generated.YAML, 0o644) //nolint:gosec // it holds no secret, and Envoy runs as another user
 	}
 	return cmd
+}
+
+// refuseBlanks catches an unset variable, whose default could leave the intended proxies open.
+func refuseBlanks(flags *pflag.FlagSet) (err error) {
+	flags.Visit(func(flag *pflag.Flag) {
+		if flag.Value.String() == "" && flag.Name != "admin-listen" {
+			err = errors.Join(err, fmt.Errorf("--%s is empty: give it a value, or leave it out for the default", flag.Name))
+		}
+	})
+	return err
 }
 
 func readFilter(path string) (_ *deploy.Filter, err error) {

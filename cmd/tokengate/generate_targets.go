@@ -46,6 +46,7 @@ func generateIstioCommand() *cobra.Command {
 	flags.StringVar(&target.Gateway, "gateway", "", "the `name` of a Gateway of the Gateway API, in place of --selector")
 	flags.BoolVar(&target.Sidecar, "sidecar", false, "check the requests that reach the selected pods' sidecars")
 	flags.BoolVar(&target.KeepLimits, "keep-limits", false, "charge rate limits on these sidecars, as no gateway does")
+	flags.UintSliceVar(&target.TCPPorts, "tcp-ports", nil, "with --sidecar: `ports` that take other protocols than HTTP, unchecked")
 	flags.BoolVar(&target.WithSidecars, "with-sidecars", false, "always forward the token, as sidecars behind this gateway check it again")
 	flags.DurationVar(&target.StreamIdleTimeout, "stream-idle-timeout", 5*time.Minute, "end a request or stream that is silent for this long; 0 never does")
 	return generating(cmd, target)

@@ -103,6 +103,9 @@ func revoke(ctx context.Context, api *adminFlags, client *admin.Client, request 
 	if revocation.Revoked == nil && (request.Token != "" || isOutside(request.Issuer)) {
 		return api.print(revocation, "Revoked. No proxy admits such a token now.")
 	}
+	if request.ClientID != "" && request.Subject == "" { // there is no count to show up a typo
+		return api.print(revocation, fmt.Sprintf("Revoked. No proxy admits any session whose client id is exactly %q now.", request.ClientID))
+	}
 	return api.print(revocation, summarise(revocation.Revoked, request.BlockFor))
 }
 
@@ -121,16 +124,23 @@ func revokeTokens(ctx context.Context, api *adminFlags, client *admin.Client, re
 		return client.Revoke(ctx, one)
 	})
 
-	failed, dead := 0, 0
+	failed, dead, outside := 0, 0, 0
 	for _, o := range outcomes {
-		if o.err != nil {
+		switch {
+		case o.err != nil:
 			failed++
-		} else if o.Answer.Revoked != nil && *o.Answer.Revoked == 0 {
+		case o.Answer.Revoked == nil:
+			outside++
+		case *o.Answer.Revoked == 0:
 			dead++
 		}
 	}
 	if failed == 0 {
-		return report(api, outcomes, fmt.Sprintf("Revoked %d tokens, of which %d had no live session. No proxy admits them now.", len(tokens), dead))
+		summary := fmt.Sprintf("Revoked %d tokens, of which %d had no live session. No proxy admits them now.", len(tokens), dead)
+		if outside > 0 {
+			summary += fmt.Sprintf(" %d were not tokengate's, and were taken for an outside issuer's exactly as written.", outside)
+		}
+		return report(api, outcomes, summary)
 	}
 	return errors.Join(report(api, outcomes, ""), fmt.Errorf("%d of %d tokens may still be live; the others are revoked", failed, len(tokens)))
 }

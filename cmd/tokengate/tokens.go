@@ -30,7 +30,7 @@ var headerStart = regexp.MustCompile(`(?i)^(authorization:\s*)?bearer\s+`)
 
 // unwrap takes off what comes along when a token is copied from a header, a JSON text or a file.
 func unwrap(text string) string {
-	const around = " \t\r\n\"'\u00a0\ufeff"
+	const around = ", \t\r\n\"'\u00a0\ufeff"
 	return strings.Trim(headerStart.ReplaceAllString(strings.Trim(text, around), ""), around)
 }
 

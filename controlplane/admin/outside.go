@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
@@ -116,6 +118,19 @@ func isOutside(issuer string) bool { return issuer != "" && issuer != wire.Local
 // takesForOutside reports whether a token that was given with no issuer is some provider's.
 func (a *API) takesForOutside(text, issuer string) bool {
 	return issuer == "" && a.Outside.HasIssuers() && token.IsOutside(text)
+}
+
+var tokenRun = regexp.MustCompile(`[\w.-]+`)
+
+// wrapsToken spots a paste such as TOKEN=tga_..., which would be denied as some provider's
+// opaque token while the real one lived on.
+func wrapsToken(text string) bool {
+	isToken := func(text string) bool {
+		_, err := token.Parse(text)
+		jwt, _ := provider.Peek(text)
+		return err == nil || jwt != nil
+	}
+	return !isToken(text) && slices.ContainsFunc(tokenRun.FindAllString(text, -1), isToken)
 }
 
 // outsideProblem returns nil for an error that is not package outside's.

@@ -120,6 +120,9 @@ func (a *API) targetOf(c echo.Context, r *RevokeRequest) (target, error) {
 	case r.Token != "":
 		text := strings.TrimSpace(r.Token)
 		if a.takesForOutside(text, r.Issuer) {
+			if wrapsToken(text) {
+				return nil, httpapi.BadField("token", `has other text around a token: give the token alone, or name its "issuer"`)
+			}
 			return a.outsideToken(r), nil
 		}
 		t, err := token.Parse(text)

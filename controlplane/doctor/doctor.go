@@ -66,7 +66,7 @@ func Examine(ctx context.Context, config *settings.Settings, mistakes error, sam
 	for i := range config.Issuers {
 		parts = append(parts, func() []Check { return []Check{examineIssuer(ctx, &config.Issuers[i])} })
 	}
-	if sample != "" {
+	if sample != "" && mistakes == nil { // with an issuer left out, it could go to another
 		parts = append(parts, func() []Check { return []Check{examineSample(ctx, config, sample)} })
 	}
 

@@ -31,7 +31,7 @@ func examineSample(ctx context.Context, config *settings.Settings, text string) 
 		c.add(sampleUntaken, "Its iss is %.200q, which no issuer has.", jwt.Issuer)
 		return c
 	case p == nil:
-		c.add(sampleUntaken, "No issuer takes it: %s.", provider.ShapeHint(text))
+		c.add(sampleUntaken, "No issuer takes it, or several could: %s.", provider.ShapeHint(text))
 		return c
 	}
 	defer p.Close()
@@ -66,6 +66,8 @@ func takerOf(issuers []provider.Config, text string, jwt *provider.JWT) (taker *
 		}
 		if fit > best {
 			best, taker = fit, p
+		} else if fit == best && fit < signed {
+			taker = nil // only a registration could tell whose it is
 		}
 	}
 	return taker

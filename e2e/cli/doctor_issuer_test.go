@@ -69,4 +69,9 @@ func TestDoctorSendsASampleOnlyToItsOwnIssuer(t *testing.T) {
 		assert.Empty(t, first.CallsAbout(token))
 	}
 	assert.Empty(t, second.CallsAbout(foreign))
+
+	for setting, code := range map[string]string{"registered_only: true": "token_no_issuer", "token_prefx: two_": "setting_invalid"} {
+		p.withIssuers(first.IntrospectedYAML("first")+second.IntrospectedYAML("second", setting)).piping("two_live").finds(code, "--token -")
+		assert.Empty(t, first.CallsAbout("two_live"))
+	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tokengate/tokengate/controlplane/provider/providertest"
 	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/internal/stack"
 )
@@ -103,4 +104,18 @@ func TestATLSAdminPortIsTrustedByCAFile(t *testing.T) {
 	u.fails(1, "no certificate", "clients --ca-file", writeFile(t, "text"))
 	u.ok("clients --ca-file", certificates.CAFile)
 	assert.Contains(t, u.with("TOKENGATE_CA_FILE="+certificates.CAFile).ok("doctor"), "https://"+s.Service.FilterAddr)
+}
+
+func TestATokenInOtherTextIsNotTakenForAProvidersOwn(t *testing.T) {
+	corp := providertest.New(t)
+	s, u := deploy(t, "--lease", "10ms", "--config", writeFile(t, "issuers:\n"+corp.IntrospectedYAML("corp")))
+	own := s.Login("alice")
+	for _, line := range []string{"TOKEN=" + own, "alice," + own, `{"access_token":"` + corp.JWT(nil) + `"}`} {
+		u.piping(line).fails(1, "other text around a token", "revoke")
+	}
+
+	opaque := corp.Opaque(nil)
+	assert.Contains(t, u.piping(`"`+own+`",`+"\n"+`"`+opaque+`",`).ok("revoke"), "1 were not tokengate's")
+	assert.Equal(t, 3, u.run("inspect", own).code)
+	assert.Equal(t, 3, u.run("inspect", opaque).code)
 }

@@ -68,7 +68,7 @@ func TestManifestsAgainstTheRealCRDs(t *testing.T) {
 	for _, form := range []struct{ config, args string }{
 		{pluginConfig, "istio"},
 		{pluginConfig, "istio --gateway 123 --name true --with-sidecars --stream-idle-timeout 0"},
-		{pluginConfig, "istio --sidecar --keep-limits --selector app=no,example.com/version=1.0 --module /etc/tokengate.wasm"},
+		{pluginConfig, "istio --sidecar --tcp-ports 5432,6379 --keep-limits --selector app=no,example.com/version=1.0 --module /etc/tokengate.wasm"},
 		{pluginConfig, "istio --module oci://registry.example/tokengate:1 --pull-secret pull --sha256 " + sum + " --service-ca-file /etc/ca.pem"},
 		{policyConfig, "envoy-gateway --gateway 123 --name true"},
 		{policyConfig, "envoy-gateway --service-ca-file " + certificates.CAFile},
@@ -83,7 +83,7 @@ func TestManifestsAgainstTheRealCRDs(t *testing.T) {
 	// The control: one slip in each kind, and the server names them all.
 	slips := []string{
 		"FAIL_RELOAD", "FAIL_AGAIN", "SIDECAR_INBOUND", "SIDECAR_INWARD", "baseEjectionTime", "firstEjectionTime",
-		"hostKeys", "hostNames", "StrategicMerge", "StrategicBlend",
+		"DENY", "REFUSE", "hostKeys", "hostNames", "StrategicMerge", "StrategicBlend",
 	}
 	manifests := generate(t, "", append([]string{"istio"}, sidecar...)...) + "---\n" + gateway
 	output, err := create(strings.NewReplacer(slips...).Replace(manifests))

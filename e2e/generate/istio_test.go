@@ -110,6 +110,7 @@ func TestIstioForms(t *testing.T) {
 				spec.Get("pluginConfig.bloom").Value(), spec.Get("pluginConfig.limits.#").Value(),
 			}))
 			assert.Equal(t, "FAIL_RELOAD", spec.Get("failStrategy").Str)
+			assert.Equal(t, name != "gateway", documents["AuthorizationPolicy"].Get("spec.action").Str == "DENY")
 			assert.Contains(t, notes, form.note)
 		})
 	}

@@ -62,7 +62,7 @@ func readText(input io.Reader) (string, error) {
 	return string(text), err
 }
 
-func readKeys(keys io.ByteReader) (string, error) {
+func readKeys(keys *bufio.Reader) (string, error) {
 	const ctrlC, ctrlD, backspace, del = 0x03, 0x04, 0x08, 0x7f
 	var text []byte
 	for previous := byte(0); ; {
@@ -74,7 +74,7 @@ func readKeys(keys io.ByteReader) (string, error) {
 		case key == ctrlC:
 			return "", context.Canceled
 		case key == '\n' && previous == '\r':
-		case key == ctrlD, (key == '\r' || key == '\n') && lineIsEmpty:
+		case key == ctrlD, (key == '\r' || key == '\n') && lineIsEmpty && keys.Buffered() <= 1: // a paste may have empty lines, and CRLF
 			return string(text), nil
 		case key == '\r':
 			text = append(text, '\n')

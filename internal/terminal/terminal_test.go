@@ -1,6 +1,7 @@
 package terminal
 
 import (
+	"bufio"
 	"encoding/json"
 	"strings"
 	"testing"
@@ -36,9 +37,12 @@ func TestTableLinesUpWhateverIsInIt(t *testing.T) {
 }
 
 func TestKeysEndAtAnEmptyLine(t *testing.T) {
-	for _, keys := range []string{"a\rb\r\rc", "a\r\nb\r\n\r\nc", "a\nb\n\nc", "a\r\x7fbx\x7f\r\x04"} {
-		text, err := readKeys(strings.NewReader(keys))
+	for _, keys := range []string{"a\rb\r\r", "a\r\nb\r\n\r\n", "a\nb\n\n", "a\r\x7fbx\x7f\r\x04"} {
+		text, err := readKeys(bufio.NewReader(strings.NewReader(keys)))
 		assert.NoError(t, err)
 		assert.Equal(t, "a\nb\n", text, "%q", keys)
 	}
+	text, err := readKeys(bufio.NewReader(strings.NewReader("a\r\rb\r\r")))
+	assert.NoError(t, err)
+	assert.Equal(t, "a\n\nb\n", text, "an empty line inside a paste")
 }

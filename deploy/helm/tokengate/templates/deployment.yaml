@@ -32,8 +32,11 @@ spec:
           {{- with .Values.image.pullPolicy }}
           imagePullPolicy: {{ . }}
           {{- end }}
-          args: [serve, --config, /etc/tokengate/config.yaml]
+          args: [serve]
           env:
+            # Not a flag, so that `tokengate doctor` in the pod reads it too.
+            - name: TOKENGATE_CONFIG
+              value: /etc/tokengate/config.yaml
             {{- range $setting, $_ := $files }}
             - name: TOKENGATE_{{ $setting | upper | replace "-" "_" }}_FILE
               value: /etc/tokengate/{{ $setting }}
