@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -17,7 +18,7 @@ const connections = 32
 
 var client = &http.Client{Timeout: 5 * time.Second, Transport: &http.Transport{MaxIdleConnsPerHost: connections}}
 
-// A gateway is an Envoy with one worker, running one set-up.
+// A gateway is an Envoy running one set-up, with one worker unless that says otherwise.
 type gateway struct {
 	*stack.Envoy
 	*setup
@@ -27,21 +28,27 @@ type gateway struct {
 // startGateway returns a gateway that has admitted a live token and refused a
 // forged one: a filter that let everything through would win every race.
 func (l *lab) startGateway(ctx context.Context, s *setup) (*gateway, error) {
+	g, err := l.startColdGateway(ctx, s)
+	if err != nil {
+		return nil, err
+	}
+	return g, g.tryOut(ctx)
+}
+
+func (l *lab) startColdGateway(ctx context.Context, s *setup) (*gateway, error) {
 	upstream, err := l.upstreamAddr(ctx)
 	if err != nil {
 		return nil, err
 	}
 	opts := s.envoy
-	opts.Program, opts.Workers = l.envoy, 1
-	opts.Config.Upstream, opts.Config.Quiet = upstream, true
+	opts.Program, opts.Config.Upstream, opts.Config.Quiet = l.envoy, cmp.Or(opts.Config.Upstream, upstream), true
 	proxy, err := stack.StartEnvoy(ctx, opts)
 	if err != nil {
 		return nil, err
 	}
 	l.onClose(proxy.Stop)
 
-	g := &gateway{Envoy: proxy, setup: s, url: proxy.URL() + l.path}
-	return g, g.tryOut(ctx)
+	return &gateway{Envoy: proxy, setup: s, url: proxy.URL() + l.path}, nil
 }
 
 func (g *gateway) tryOut(ctx context.Context) error {
@@ -105,11 +112,15 @@ func (g *gateway) warmUp(ctx context.Context, tokens []string) error {
 
 // measure runs a load and records what it cost.
 func (g *gateway) measure(ctx context.Context, load wrk.Load) (sample, error) {
+	return g.measureRun(ctx, func() (wrk.Result, error) { return wrk.Run(ctx, g.url, load) })
+}
+
+func (g *gateway) measureRun(ctx context.Context, run func() (wrk.Result, error)) (sample, error) {
 	before, err := g.usage(ctx)
 	if err != nil {
 		return sample{}, err
 	}
-	result, loadErr := wrk.Run(ctx, g.url, load)
+	result, loadErr := run()
 	after, err := g.usage(ctx)
 	if err != nil {
 		return sample{}, err

@@ -70,7 +70,7 @@ func (p *idp) issueOpaque(ctx context.Context, n int) ([]string, error) {
 }
 
 func (p *idp) issueJWTs(ctx context.Context, n int) ([]string, error) {
-	return collect(ctx, n, func() (string, error) { return signKeycloakJWT(p.key) })
+	return collect(ctx, n, func() (string, error) { return signJWTOf(p.key, keycloakClaims()) })
 }
 
 // forgeJWT names the right key, and signs with another.
@@ -80,15 +80,15 @@ func (p *idp) forgeJWT() (string, error) {
 		return "", err
 	}
 	wrongKey.KeyID = p.key.KeyID
-	return signKeycloakJWT(wrongKey)
+	return signJWTOf(wrongKey, keycloakClaims())
 }
 
-func signKeycloakJWT(key jose.JSONWebKey) (string, error) {
+func signJWTOf(key jose.JSONWebKey, claims object) (string, error) {
 	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: key}, new(jose.SignerOptions).WithType("JWT"))
 	if err != nil {
 		return "", err
 	}
-	return jwt.Signed(signer).Claims(keycloakClaims()).Serialize()
+	return jwt.Signed(signer).Claims(claims).Serialize()
 }
 
 func keycloakClaims() object {

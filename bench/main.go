@@ -25,7 +25,7 @@ import (
 // A scenario measures one thing, with programs of its own.
 type scenario func(context.Context, *lab) (section, error)
 
-const allScenarios = "cached,first-sight,policy,quiet-keys,flood,outside,provider,revoke,calls,crowd,memory"
+const allScenarios = "cached,first-sight,policy,quiet-keys,flood,outside,provider,shapes,revocations,revoke,calls,commands,crowd,memory,fleet,scale"
 
 var scenarios = map[string]scenario{
 	"cached":      cached,
@@ -35,6 +35,11 @@ var scenarios = map[string]scenario{
 	"flood":       flood,
 	"outside":     outside,
 	"provider":    provider,
+	"shapes":      shapes,
+	"revocations": amidRevocations,
+	"commands":    commands,
+	"fleet":       fleet,
+	"scale":       scale,
 	"revoke":      revoke,
 	"calls":       calls,
 	"crowd":       crowd,
@@ -46,6 +51,7 @@ type settings struct {
 	rounds    int
 	seconds   int
 	logins    int
+	sessions  int
 	envoy     string
 	build     string
 }
@@ -102,6 +108,7 @@ func parseFlags(args []string) (settings, error) {
 	// Redis's tables double in size, so the cost of a key depends on how full they
 	// are. Doubling or halving this number leaves them as full.
 	flags.IntVar(&s.logins, "logins", 125_000, "sessions that the memory scenario stores")
+	flags.IntVar(&s.sessions, "sessions", 10_000_000, "the most sessions of the scale scenario; each million takes 400 MB")
 	flags.StringVar(&s.envoy, "envoy", "envoy-1.40", "the Envoy program")
 	flags.StringVar(&s.build, "build", "../build", "the folder with tokengate and tokengate.wasm")
 	if err := flags.Parse(args); err != nil {
@@ -111,8 +118,8 @@ func parseFlags(args []string) (settings, error) {
 	if flags.NArg() > 0 {
 		return settings{}, fmt.Errorf("unexpected argument %q", flags.Arg(0))
 	}
-	if min(s.rounds, s.seconds, s.logins) < 1 {
-		return settings{}, errors.New("-rounds, -seconds and -logins must be at least 1")
+	if min(s.rounds, s.seconds, s.logins, s.sessions) < 1 {
+		return settings{}, errors.New("-rounds, -seconds, -logins and -sessions must be at least 1")
 	}
 	s.scenarios = strings.Split(*names, ",")
 	for _, name := range s.scenarios {

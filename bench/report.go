@@ -64,5 +64,9 @@ func count[T int | float64](n T) string {
 	return message.NewPrinter(language.English).Sprint(int(math.Round(float64(n))))
 }
 
-func millis(d time.Duration) string { return fmt.Sprintf("%.2f ms", d.Seconds()*1e3) }
-func micros(d time.Duration) string { return fmt.Sprintf("%.2f µs", d.Seconds()*1e6) }
+func millis(d time.Duration) string  { return fmt.Sprintf("%.2f ms", d.Seconds()*1e3) }
+func micros(d time.Duration) string  { return fmt.Sprintf("%.2f µs", d.Seconds()*1e6) }
+func seconds(d time.Duration) string { return fmt.Sprintf("%.2f s", d.Seconds()) }
+func mebibytes(n int) string {
+	return message.NewPrinter(language.English).Sprintf("%.1f MiB", float64(n)/(1<<20))
+}

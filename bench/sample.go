@@ -38,7 +38,7 @@ func medianOf[T ~int64 | ~float64](samples []sample, figure func(sample) T) T {
 	return median(values)
 }
 
-func median[T ~int64 | ~float64](values []T) T {
+func median[T ~int | ~int64 | ~float64](values []T) T {
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
 }

@@ -9,8 +9,10 @@ import (
 )
 
 const (
-	cachedTokens = 1000
-	cachedTarget = 2.0
+	cachedTokens    = 1000
+	cachedTarget    = 2.1
+	cachedJWTTarget = 2.0
+	tailTarget      = 0.5
 	// leastHitRate leaves room for entries that lapse during a long run.
 	leastHitRate = 0.99
 )
@@ -25,17 +27,23 @@ func cached(ctx context.Context, l *lab) (section, error) {
 	if err != nil {
 		return section{}, err
 	}
-	result, err := l.race([]*setup{noCheck(), jwt, ours.setup, ours.withJWTs(), peer}, func(s *setup) (turn, error) {
+	jwts := ours.withJWTs()
+	result, err := l.race([]*setup{noCheck(), jwt, ours.setup, jwts, peer}, func(s *setup) (turn, error) {
 		return cachedTurn(ctx, l, s, cachedTokens)
 	})
 	if err != nil {
 		return section{}, err
 	}
+	tail := float64(medianOf(result.samples[tokengateName], sample.p99)) / float64(medianOf(result.samples[peerName], sample.p99))
 	return section{
-		title:   "Cached tokens",
-		table:   result.table(),
-		note:    fmt.Sprintf("%s tokens in turn over %d connections.", count(cachedTokens), connections),
-		targets: []target{result.speedTarget(tokengateName, peerName, "Cached tokens", cachedTarget)},
+		title: "Cached tokens",
+		table: result.table(),
+		note:  fmt.Sprintf("%s tokens in turn over %d connections.", count(cachedTokens), connections),
+		targets: []target{
+			result.speedTarget(tokengateName, peerName, "Cached tokens", cachedTarget),
+			{fmt.Sprintf("Cached tokens: at most %.1fx the p99 of %s", tailTarget, peerName), fmt.Sprintf("%.2fx", tail), tail <= tailTarget},
+			result.speedTarget(jwts.name, peerName, "Cached JWTs", cachedJWTTarget),
+		},
 	}, nil
 }
 

@@ -9,7 +9,7 @@ import (
 )
 
 const (
-	firstSightTarget = 1.3
+	firstSightTarget = 1.5
 	// A turn that uses its tokens faster than this ends early.
 	unseenPerSecond = 25_000
 	warmUpTokens    = 5000

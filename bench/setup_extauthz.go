@@ -48,10 +48,12 @@ func (l *lab) startPeerOn(ctx context.Context, sessions store) (*setup, error) {
 	l.onClose(server.Stop)
 
 	return &setup{
-		name:           peerName,
-		envoy:          stack.EnvoyOptions{Config: envoy.Options{Control: []string{addr}, Edit: useExtAuthz}},
-		backend:        []*stack.Process{server, sessions.server.Process},
-		issue:          func(ctx context.Context, n int) ([]string, error) { return issuePeerTokens(ctx, sessions, n) },
+		name:    peerName,
+		envoy:   stack.EnvoyOptions{Config: envoy.Options{Control: []string{addr}, Edit: useExtAuthz}},
+		backend: []*stack.Process{server, sessions.server.Process},
+		issue: func(ctx context.Context, n int) ([]string, error) {
+			return issuePeerTokens(ctx, sessions, n, opaqueToken)
+		},
 		forge:          func() (string, error) { return opaqueToken(), nil },
 		lookupCounters: []string{"http.gateway.ext_authz.ok"},
 	}, nil
@@ -67,14 +69,14 @@ func useExtAuthz(bootstrap object) {
 	}})(bootstrap)
 }
 
-func issuePeerTokens(ctx context.Context, sessions store, n int) ([]string, error) {
+func issuePeerTokens(ctx context.Context, sessions store, n int, newToken func() string) ([]string, error) {
 	tokens := make([]string, n)
 	return tokens, sessions.write(ctx, n, func(pipe redis.Pipeliner, i int) error {
 		value, err := json.Marshal(peer.Session{Subject: newUser().subject, Scope: scope})
 		if err != nil {
 			return err
 		}
-		tokens[i] = opaqueToken()
+		tokens[i] = newToken()
 		pipe.Set(ctx, peer.Key(tokens[i]), value, accessTTL)
 		return nil
 	})

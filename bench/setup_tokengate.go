@@ -69,12 +69,18 @@ func (l *lab) startReplica(ctx context.Context, sessions store, keys stack.Keys,
 
 // withJWTs is the same service, issuing ES256 JWTs.
 func (t *tokengate) withJWTs() *setup {
-	s := *t.setup
+	s := t.issuing(func(request *admin.IssueRequest) { request.Format = "jwt" })
 	s.name += " with JWTs"
+	return s
+}
+
+// issuing is the same service, with a change to each login.
+func (t *tokengate) issuing(change func(*admin.IssueRequest)) *setup {
+	s := *t.setup
 	s.issue = func(ctx context.Context, n int) ([]string, error) {
 		return collect(ctx, n, func() (string, error) {
 			request := newLogin()
-			request.Format = "jwt"
+			change(&request)
 			issued, err := t.admin.Issue(ctx, request)
 			return issued.AccessToken, err
 		})
@@ -97,12 +103,14 @@ func newLogin() admin.IssueRequest {
 	}
 }
 
-func forgeToken() (string, error) {
-	forged := token.Token{Expiry: time.Now().Add(accessTTL).UnixMilli()}
+func forgeToken() (string, error) { return forgeTokenFor(accessTTL), nil }
+
+func forgeTokenFor(life time.Duration) string {
+	forged := token.Token{Expiry: time.Now().Add(life).UnixMilli()}
 	for _, field := range [][]byte{forged.Session.Subject[:], forged.Session.Serial[:], forged.Random[:], forged.MAC[:]} {
 		copy(field, randomBytes(len(field)))
 	}
-	return forged.String(), nil
+	return forged.String()
 }
 
 // awaitBloomFilter keeps the worker busy, since an idle one fetches nothing,

@@ -137,5 +137,3 @@ func (r soakRecord) section() section {
 		note:  "Warm-up is the first quarter of the requests. Each RSS is a median over an eighth of them, and leaves out mapped files.",
 	}
 }
-
-func mebibytes(n int) string { return fmt.Sprintf("%.1f MiB", float64(n)/(1<<20)) }

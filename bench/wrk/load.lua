@@ -1,6 +1,7 @@
 -- Sends each line of a file as a bearer token.
 -- Arguments: the file, the expected status, how many tokens to send before ending
--- the run (0 to go round them until time is up), and another right status or 0.
+-- the run (0 to go round them until time is up), another right status or 0, how many
+-- more headers to send, and the size of a body.
 
 local ffi = require("ffi")
 ffi.cdef("int getpid(void); int kill(int pid, int signal);")
@@ -10,9 +11,15 @@ local requests, sent, limit = {}, 0, 0
 unexpected, inspected = 0, false -- globals, so that done() can read them from the thread
 
 function init(args)
+  local headers, size = {}, tonumber(args[6])
+  for i = 1, tonumber(args[5]) do
+    headers["X-Request-Detail-" .. i] = string.rep("v", 28)
+  end
+  local body = size > 0 and string.rep("b", size) or nil
   -- Built ahead, since wrk shares the processors with what it measures.
   for token in io.lines(args[1]) do
-    requests[#requests + 1] = wrk.format("GET", nil, { Authorization = "Bearer " .. token })
+    headers.Authorization = "Bearer " .. token
+    requests[#requests + 1] = wrk.format(body and "POST" or "GET", nil, headers, body)
   end
   limit = tonumber(args[3])
 

@@ -32,6 +32,8 @@ type Load struct {
 	Once        bool     // end early rather than send a token twice
 	Status      int      // the right answer; any status under 400 passes for 200
 	OrStatus    int      // another right answer, if both are refusals
+	Headers     int      // to send besides Host and Authorization, of about 50 bytes each
+	BodySize    int      // to POST
 }
 
 // Result is what a run measured.
@@ -55,7 +57,8 @@ func Run(ctx context.Context, url string, load Load) (Result, error) {
 			return Result{}, fmt.Errorf("%d tokens are too few for %d connections", len(load.Tokens), load.Connections)
 		}
 	}
-	return run(ctx, url, load.Connections, load.Seconds, loadScript, load.Tokens, strconv.Itoa(load.Status), strconv.Itoa(limit), strconv.Itoa(load.OrStatus))
+	return run(ctx, url, load.Connections, load.Seconds, loadScript, load.Tokens,
+		strconv.Itoa(load.Status), strconv.Itoa(limit), strconv.Itoa(load.OrStatus), strconv.Itoa(load.Headers), strconv.Itoa(load.BodySize))
 }
 
 // Posts describes a run of calls to an API.

@@ -1,0 +1,43 @@
+package main
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+)
+
+// during runs job, and meanwhile starts call at a steady rate. It returns how many calls there were.
+func during(perSecond int, call func(i int) error, job func() error) (calls int, err error) {
+	var group errgroup.Group
+	over, end := context.WithCancel(context.Background())
+	group.Go(func() error {
+		defer end()
+		return job()
+	})
+	for began := time.Now(); over.Err() == nil; time.Sleep(5 * time.Millisecond) {
+		for ; calls < int(time.Since(began).Seconds()*float64(perSecond)); calls++ {
+			i := calls
+			group.Go(func() error { return call(i) })
+		}
+	}
+	return calls, group.Wait()
+}
+
+// latencies are in any order.
+type latencies []time.Duration
+
+// timeEach makes n calls, one at a time.
+func timeEach(n int, call func(i int) error) (all latencies, err error) {
+	for i := 0; i < n && err == nil; i++ {
+		began := time.Now()
+		err = call(i)
+		all = append(all, time.Since(began))
+	}
+	return all, err
+}
+
+func (l latencies) p99() time.Duration { return slices.Sorted(slices.Values(l))[len(l)*99/100] }
+
+func (l latencies) String() string { return millis(median(l)) + ", " + millis(l.p99()) }
