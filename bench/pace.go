@@ -8,21 +8,21 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// during runs job, and meanwhile starts call at a steady rate. It returns how many calls there were.
-func during(perSecond int, call func(i int) error, job func() error) (calls int, err error) {
+// during runs job, and meanwhile starts call at a steady rate.
+func during(perSecond int, call func(i int) error, job func() error) error {
 	var group errgroup.Group
 	over, end := context.WithCancel(context.Background())
 	group.Go(func() error {
 		defer end()
 		return job()
 	})
-	for began := time.Now(); over.Err() == nil; time.Sleep(5 * time.Millisecond) {
+	for began, calls := time.Now(), 0; over.Err() == nil; time.Sleep(5 * time.Millisecond) {
 		for ; calls < int(time.Since(began).Seconds()*float64(perSecond)); calls++ {
 			i := calls
 			group.Go(func() error { return call(i) })
 		}
 	}
-	return calls, group.Wait()
+	return group.Wait()
 }
 
 // latencies are in any order.

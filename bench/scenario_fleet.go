@@ -110,7 +110,7 @@ func (t *tokengate) carry(ctx context.Context, workers int, deltas bool, span ti
 		}
 		return nil
 	}
-	if _, err := during(fleetLogins, func(i int) error {
+	if err := during(fleetLogins, func(i int) error {
 		token, err := t.logIn(ctx)
 		if err == nil && i%10 == 0 {
 			_, err = t.admin.Revoke(ctx, admin.RevokeRequest{Token: token, Wait: new(false)})

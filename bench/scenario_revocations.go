@@ -83,7 +83,7 @@ func churnTurn(ctx context.Context, l *lab, g *gateway, tokens []string, service
 		err = measure()
 		return result, err
 	}
-	_, err = during(revocationsPerSecond, func(i int) error {
+	err = during(revocationsPerSecond, func(i int) error {
 		_, err := service.admin.Revoke(ctx, admin.RevokeRequest{Token: doomed[i%len(doomed)], Wait: new(false)})
 		return err
 	}, measure)

@@ -100,7 +100,7 @@ func (v *level) rebuild(ctx context.Context) (err error) {
 	var size int
 	results := make(chan latencies, 1)
 	results <- nil
-	_, err = during(200, func(i int) error {
+	err = during(200, func(i int) error {
 		took, err := timeEach(1, func(int) error { return v.check(ctx, i) })
 		results <- append(<-results, took...)
 		return err

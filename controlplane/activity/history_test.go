@@ -15,6 +15,7 @@ import (
 )
 
 func replica(t *testing.T, redis *storetest.Redis) (*History, *audit.Log) {
+	t.Helper()
 	history := NewHistory(redis.Open(t))
 	return history, audit.New(slog.New(slog.DiscardHandler), history.Note)
 }

@@ -34,6 +34,7 @@ curl() { command curl --noproxy '*' --silent --show-error --dump-header head "$@
 `
 
 func pages(t *testing.T) map[string]string {
+	t.Helper()
 	paths, err := filepath.Glob(site.Path("docs/*.md"))
 	require.NoError(t, err)
 	texts := map[string]string{}
@@ -51,6 +52,7 @@ type reader struct {
 }
 
 func newReader(t *testing.T) *reader {
+	t.Helper()
 	config := filepath.Join(t.TempDir(), "tokengate.yaml")
 	require.NoError(t, os.WriteFile(config, []byte("issuers:\n"+providertest.New(t).IntrospectedYAML("corp")), 0o600))
 	s := site.Start(t, stack.ServiceOptions{Args: []string{"--config", config}})
@@ -62,6 +64,7 @@ func newReader(t *testing.T) *reader {
 
 // run returns a script's output, and the status of each curl.
 func (r *reader) run(t *testing.T, script string, env ...string) (output string, statuses []string, err error) {
+	t.Helper()
 	issued, err := r.Admin.Issue(t.Context(), admin.IssueRequest{Claims: admin.Claims{Subject: "alice"}, Terms: admin.Terms{RefreshTTL: "1h"}})
 	require.NoError(t, err)
 	shell := exec.CommandContext(t.Context(), "bash", "-c", prelude+r.addresses.Replace(script))

@@ -19,12 +19,14 @@ import (
 )
 
 func start(t *testing.T) (*stack.Service, *stack.Certificates) {
+	t.Helper()
 	certificates, err := stack.NewCertificates(t.TempDir())
 	require.NoError(t, err)
 	return site.Start(t, stack.ServiceOptions{TLS: certificates}).Service, certificates
 }
 
 func get(t *testing.T, config *tls.Config, http2 bool, url string) (status, body string, err error) {
+	t.Helper()
 	request, err := http.NewRequestWithContext(t.Context(), http.MethodGet, url, http.NoBody)
 	require.NoError(t, err)
 	response, err := (&http.Transport{TLSClientConfig: config, ForceAttemptHTTP2: http2, DisableKeepAlives: true}).RoundTrip(request)
