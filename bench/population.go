@@ -72,3 +72,7 @@ func (p *population) growTo(ctx context.Context, size int) error {
 	}
 	return group.Wait()
 }
+
+func (p *population) dropSnapshot(ctx context.Context) error {
+	return p.Del(ctx, namespace+"bloom:{all}:snapshot").Err()
+}

@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"time"
@@ -61,7 +62,7 @@ func (v *level) measure(ctx context.Context, size int) (err error) {
 	if err := v.sessions.growTo(ctx, size); err != nil {
 		return err
 	}
-	if err := v.sessions.Del(ctx, namespace+"bloom:{all}:snapshot").Err(); err != nil {
+	if err := v.sessions.dropSnapshot(ctx); err != nil {
 		return err
 	}
 	for _, step := range []func(context.Context) error{v.rebuild, v.calls, v.newWorker} {
@@ -167,12 +168,30 @@ func (v *level) newWorker(ctx context.Context) error {
 		return err
 	}
 	v.note("First sight of a token at the gateway", took.String())
-	for range 3 { // until the collector has settled
-		if err := g.warmUp(ctx, tokens); err != nil {
+	if err := v.replaceSnapshot(ctx, g); err != nil {
+		return err
+	}
+	v.vm, err = largestVM(g.Pid())
+	v.note("The worker's memory, with a full cache and after a second snapshot", mebibytes(v.vm))
+	return err
+}
+
+// replaceSnapshot keeps the cache turning over, as a worker takes the most memory when it then holds two Bloom filters.
+func (v *level) replaceSnapshot(ctx context.Context, g *gateway) error {
+	if err := errors.Join(g.warmUp(ctx, v.sessions.tokens), v.sessions.dropSnapshot(ctx)); err != nil {
+		return err
+	}
+	if err := v.eachWorker(ctx, 1, func(_ int, s *syncer) error { return s.awaitSnapshot(ctx, time.Now().UnixMilli()-time.Second.Milliseconds()) }); err != nil {
+		return err
+	}
+	for range 3 {
+		if err := g.warmUp(ctx, v.sessions.tokens); err != nil {
 			return err
 		}
 	}
-	v.vm, err = largestVM(g.Pid())
-	v.note("The worker's memory, with a full cache", mebibytes(v.vm))
+	counters, err := g.Stats(ctx)
+	if err == nil && counters[filterCounter("bloom_loads")] < 2 {
+		return errors.New("the worker did not load a second Bloom filter")
+	}
 	return err
 }

@@ -16,7 +16,7 @@ import (
 func init() {
 	// Nearly all of the heap is fixed tables, which hold no pointers and cost
 	// nothing to scan. The default would reserve as much again for garbage.
-	debug.SetGCPercent(40)
+	debug.SetGCPercent(20)
 	proxywasm.SetPluginContext(adapter.NewPlugin)
 }
 

@@ -53,9 +53,8 @@ func requireHeld(t *testing.T, k *Keeper, sessions []*store.Session) {
 	filter, err := bloom.Read(bytes.NewReader(snapshot))
 	require.NoError(t, err)
 	require.Equal(t, edition, filter.Edition)
-	deltas := &gathering{cursor: filter.Cursor}
+	deltas := &gathering{filter: filter, cursor: filter.Cursor}
 	require.NoError(t, k.catchUp(t.Context(), deltas))
-	filter.Add(deltas.fingerprints...)
 	for i, session := range sessions {
 		require.True(t, filter.MayHold(session.Digest.Fingerprint()), "session %d is missing", i)
 	}

@@ -16,6 +16,8 @@ import (
 const (
 	// minCapacity takes 230 KB, and spares a new installation a rebuild for each doubling.
 	minCapacity = 128 << 10
+	// maxHeld fingerprints take 40 MB, and already call for the largest filter.
+	maxHeld = 5_000_000
 	// lockHold is how long a builder that dies holds up the others.
 	lockHold = 10 * time.Second
 	// catchUpEvery is how often a scan extends its lock and follows the log.
@@ -24,13 +26,6 @@ const (
 	restFactor = 4
 	maxRest    = 100 * time.Millisecond
 )
-
-// gathering is fingerprints that, with the filter that they are for, cover every
-// token live at the cursor.
-type gathering struct {
-	fingerprints []uint64
-	cursor       []byte
-}
 
 func (k *Keeper) repair(ctx context.Context, info *record.Snapshot, need need) error {
 	if need == advancing {
@@ -47,11 +42,11 @@ func (k *Keeper) repair(ctx context.Context, info *record.Snapshot, need need) e
 
 // advance moves a snapshot up the log. Workers that hold it need not fetch it again.
 func (k *Keeper) advance(ctx context.Context, filter *bloom.Filter, room int64) error {
-	g := &gathering{cursor: filter.Cursor}
+	g := &gathering{filter: filter, cursor: filter.Cursor}
 	if err := k.catchUp(ctx, g); err != nil {
 		return err
 	}
-	return k.save(ctx, filter, room, g)
+	return k.save(ctx, g, room)
 }
 
 func (k *Keeper) rebuild(ctx context.Context, edition int64) error {
@@ -62,7 +57,7 @@ func (k *Keeper) rebuild(ctx context.Context, edition int64) error {
 	if err != nil {
 		return err
 	}
-	g := &gathering{cursor: recent.Tail().Bytes()}
+	g := &gathering{cursor: recent.Tail().Bytes(), maxHeld: maxHeld}
 	missedNothing := k.store.WatchScan()
 	// A refresh moves a token from the first kind to the second, so in this order
 	// one of the scans finds it. Tombstones stay in, so that their tokens are refused
@@ -76,13 +71,13 @@ func (k *Keeper) rebuild(ctx context.Context, edition int64) error {
 		return err
 	}
 
-	capacity := max(2*len(g.fingerprints), k.minCapacity)
-	filter := bloom.New(capacity)
-	filter.Edition = edition
-	if err := k.save(ctx, filter, int64(capacity), g); err != nil {
+	capacity := max(2*g.count, k.minCapacity)
+	g.pour(capacity)
+	g.filter.Edition = edition
+	if err := k.save(ctx, g, int64(capacity)); err != nil {
 		return err
 	}
-	k.log.Info("rebuilt the Bloom snapshot", "tokens", len(g.fingerprints), "took", time.Since(started).String())
+	k.log.Info("rebuilt the Bloom snapshot", "tokens", g.count, "took", time.Since(started).String())
 	return nil
 }
 
@@ -98,7 +93,7 @@ func (k *Keeper) scan(ctx context.Context, g *gathering, step scanStep) error {
 			return err
 		}
 		for _, digest := range digests {
-			g.fingerprints = append(g.fingerprints, digest.Fingerprint())
+			g.add(digest.Fingerprint())
 		}
 		from = next
 		if next == 0 {
@@ -127,22 +122,22 @@ func (k *Keeper) catchUp(ctx context.Context, g *gathering) error {
 		if err != nil {
 			return err
 		}
-		g.fingerprints, g.cursor = append(g.fingerprints, page.Fingerprints()...), page.End.Bytes()
+		g.add(page.Fingerprints()...)
+		g.cursor = page.End.Bytes()
 		if page.Complete {
 			return nil
 		}
 	}
 }
 
-func (k *Keeper) save(ctx context.Context, filter *bloom.Filter, room int64, g *gathering) error {
-	filter.Add(g.fingerprints...)
-	filter.Cursor = g.cursor
-	snapshot, err := filter.Snapshot()
+func (k *Keeper) save(ctx context.Context, g *gathering, room int64) error {
+	g.filter.Cursor = g.cursor
+	snapshot, err := g.filter.Snapshot()
 	if err != nil {
 		return err
 	}
 	info := &record.Snapshot{
-		Edition: filter.Edition, Cursor: g.cursor, Room: room - int64(len(g.fingerprints)), Checksum: crc32.ChecksumIEEE(snapshot),
+		Edition: g.filter.Edition, Cursor: g.cursor, Room: room - int64(g.count), Checksum: crc32.ChecksumIEEE(snapshot),
 	}
 	return k.store.SaveSnapshot(ctx, info, snapshot, 2*maxAge)
 }
