@@ -22,7 +22,8 @@ In another terminal, get a token, call the gateway, and revoke the token:
   curl -i -H "Authorization: Bearer $TOKEN" http://%[2]s/
   %[1]s revoke --token "$TOKEN"
 
-Then call the gateway again.
+Then call the gateway again. The console is at http://%[3]s/console/,
+and its key is the admin_key in %[4]s.
 
 `
 
@@ -37,7 +38,11 @@ func devCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			options.Ready = func() { fmt.Printf(welcome, shellQuote(self), options.Gateway) }
+			contact, err := dev.ContactPath()
+			if err != nil {
+				return err
+			}
+			options.Ready = func() { fmt.Printf(welcome, shellQuote(self), options.Gateway, options.AdminListen, contact) }
 			ctx, stop := signal.NotifyContext(cmd.Context(), syscall.SIGHUP) // its terminal has closed
 			defer stop()
 			return dev.Run(ctx, options)

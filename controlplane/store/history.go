@@ -6,9 +6,8 @@ import (
 	"time"
 )
 
-var appendHistory = newScript(runsWhenFull, "time", "common", "append_history")
-
 // AppendHistory adds to the list of recent revocations, which keeps its last length entries.
+// If a reply is lost, they are added twice.
 func (s *Store) AppendHistory(ctx context.Context, entries [][]byte, length int, validity time.Duration) error {
 	args := withRandomness(length, validity.Milliseconds())
 	for _, entry := range entries {

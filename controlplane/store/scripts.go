@@ -45,6 +45,7 @@ var (
 	claimFormat     = newScript(runsWhenFull, "claim_format")
 	drawAllowances  = newScript(refusedWhenFull, "time", "allowance", "bucket", "window", "addresses", "draw")
 
+	appendHistory = newScript(runsWhenFull, "time", "common", "append_history")
 	sampleKeys    = newScript(onlyReads, "sample_keys")
 	holdSweepLock = newScript(runsWhenFull, "hold_lock")
 	saveReport    = newScript(runsWhenFull, "time", "common", "save_report")

@@ -32,7 +32,7 @@ func TestLoneServer_EveryScriptMayRunTwice(t *testing.T) {
 
 				s := storetest.Open(t, options)
 				for _, story := range []func(*testing.T, *storetest.Redis, *store.Store){
-					sessionStory, cutoffStory, loginStory, sharedStory, outsideStory,
+					sessionStory, cutoffStory, loginStory, sharedStory, outsideStory, historyStory,
 				} {
 					story(t, r, s)
 				}
@@ -183,4 +183,10 @@ func TestLoneServer_TheCacheSendsNothingTwice(t *testing.T) {
 		assert.Error(t, call(), name)
 		assert.Equal(t, before+1, r.Calls(t, "evalsha"), name)
 	}
+}
+
+func historyStory(t *testing.T, _ *storetest.Redis, s *store.Store) {
+	t.Helper()
+	require.NoError(t, s.AppendHistory(t.Context(), [][]byte{[]byte("a"), []byte("b"), []byte("c")}, 2, time.Hour))
+	assert.Equal(t, []string{"b", "c"}, must(s.History(t.Context()))(t))
 }

@@ -17,14 +17,15 @@ type Contact struct {
 	AdminKey string `json:"admin_key"`
 }
 
-func contactPath() (string, error) {
+// ContactPath returns that file.
+func ContactPath() (string, error) {
 	dir, err := stack.CacheDir()
 	return filepath.Join(dir, "dev.json"), err
 }
 
 // Find returns the contact of the dev that this user started last.
 func Find() (contact Contact, found bool) {
-	path, err := contactPath()
+	path, err := ContactPath()
 	if err != nil {
 		return Contact{}, false
 	}
@@ -34,7 +35,7 @@ func Find() (contact Contact, found bool) {
 }
 
 func publish(contact Contact) (withdraw func(), err error) {
-	path, err := contactPath()
+	path, err := ContactPath()
 	if err != nil {
 		return nil, err
 	}
