@@ -36,7 +36,7 @@ func shapes(ctx context.Context, l *lab) (section, error) {
 		rows = append(rows, []string{
 			shape.name, count(medianOf(ours, sample.Rate)), count(medianOf(result.samples[peerName], sample.Rate)),
 			fmt.Sprintf("%.2f", result.ratio(tokengateName, peerName)), fmt.Sprintf("%.2f-%.2f", low, high), micros(medianOf(ours, sample.envoyCPUEach)),
-			fmt.Sprintf("%.0f%%", 100*medianOf(ours, func(s sample) float64 { return s.perRequest(filterCounter("hits")) })),
+			fmt.Sprintf("%.0f%%", 100*medianOf(ours, hitRate)),
 		})
 	}
 	return section{
@@ -45,6 +45,10 @@ func shapes(ctx context.Context, l *lab) (section, error) {
 		note: fmt.Sprintf("The peer is %s, and gets the same traffic with tokens of about the same size. It keeps no dead tokens, "+
 			"so its expired and revoked ones are unknown ones. HTTP/2 is sent by h2load, with one token.", peerName),
 	}, nil
+}
+
+func hitRate(s sample) float64 {
+	return s.perRequest(filterCounter("hits")) / s.perRequest(filterCounter("requests"))
 }
 
 func (s *shape) race(ctx context.Context, l *lab) (standings, error) {
