@@ -127,7 +127,7 @@ func (c *caller) populate(ctx context.Context) error {
 			return err
 		}
 	}
-	return c.eachWorker(ctx, 1, func(_ int, s *syncer) error { return s.awaitSnapshot(ctx, 0) })
+	return c.awaitSnapshot(ctx, 0)
 }
 
 func (c *caller) time(ctx context.Context, chore chore) (latencies, error) {

@@ -35,6 +35,9 @@ func fleet(ctx context.Context, l *lab) (section, error) {
 	if err != nil {
 		return section{}, err
 	}
+	if err := ours.awaitSnapshot(ctx, 0); err != nil {
+		return section{}, err
+	}
 	steady := table{{"Workers", "Bloom deltas", "Syncs/s", "p50, p99", "Late for the lease", "Service CPU per sync", "Redis CPU", "Bytes per answer"}}
 	restarts := table{{"Workers", "All have a lease", "All have a Bloom filter", "Sent", "Service CPU"}}
 	for _, workers := range []int{250, 1000, 2000, 4000} {
@@ -60,7 +63,7 @@ func fleet(ctx context.Context, l *lab) (section, error) {
 		next: &section{
 			title: "A restart of every worker at once",
 			table: restarts,
-			note:  fmt.Sprintf("With %s sessions. Each worker connects, syncs and fetches the snapshot, over loopback.", count(sessions.size)),
+			note:  fmt.Sprintf("With %s sessions. Each worker connects, syncs and fetches the snapshot over loopback, asking again if it is refused.", count(sessions.size)),
 		},
 	}, nil
 }
@@ -79,6 +82,10 @@ func (t *tokengate) eachWorker(ctx context.Context, workers int, job func(i int,
 		})
 	}
 	return group.Wait()
+}
+
+func (t *tokengate) awaitSnapshot(ctx context.Context, after int64) error {
+	return t.eachWorker(ctx, 1, func(_ int, s *syncer) error { return s.awaitSnapshot(ctx, after) })
 }
 
 // cpu returns the service's and Redis's.
@@ -139,9 +146,6 @@ func (t *tokengate) carry(ctx context.Context, workers int, deltas bool, span ti
 }
 
 func (t *tokengate) restartFleet(ctx context.Context, workers int) ([]string, error) {
-	if err := t.eachWorker(ctx, 1, func(_ int, s *syncer) error { return s.awaitSnapshot(ctx, 0) }); err != nil {
-		return nil, err
-	}
 	before, _, err := t.cpu()
 	if err != nil {
 		return nil, err
@@ -153,6 +157,9 @@ func (t *tokengate) restartFleet(ctx context.Context, workers int) ([]string, er
 		}
 		leased[i] = time.Since(began)
 		err := s.call(wire.SnapshotPath, nil, io.Discard)
+		for ; errors.Is(err, errRefused) && time.Since(began) < time.Minute; err = s.call(wire.SnapshotPath, nil, io.Discard) {
+			time.Sleep(time.Second + time.Second*time.Duration(i)/time.Duration(workers)) // a worker picks such a time at random
+		}
 		received[i] = s.received
 		return err
 	}); err != nil {

@@ -179,11 +179,10 @@ func (v *level) newWorker(ctx context.Context) error {
 // replaceSnapshot keeps the cache turning over, as a worker takes the most memory when it then holds two Bloom filters.
 func (v *level) replaceSnapshot(ctx context.Context, g *gateway) error {
 	before := time.Now().UnixMilli() // an edition is the time of its rebuild
-	rebuilt := func(_ int, s *syncer) error { return s.awaitSnapshot(ctx, before) }
 	if err := errors.Join(g.warmUp(ctx, v.sessions.tokens), v.sessions.dropSnapshot(ctx)); err != nil {
 		return err
 	}
-	if err := v.eachWorker(ctx, 1, rebuilt); err != nil {
+	if err := v.awaitSnapshot(ctx, before); err != nil {
 		return err
 	}
 	for range 3 {

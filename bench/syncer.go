@@ -51,7 +51,7 @@ func (s *syncer) call(path string, body []byte, answer io.Writer) error {
 	defer response.Body.Close()
 	size, err := io.Copy(answer, response.Body)
 	if s.received += int(size); response.StatusCode != http.StatusOK {
-		return fmt.Errorf("%s: %w: %s", path, errRefused, response.Status)
+		return fmt.Errorf("%s: %w: %s %s", path, errRefused, response.Status, response.Header.Get(wire.ReasonHeader))
 	}
 	return err
 }
@@ -66,7 +66,10 @@ func (s *syncer) sync() (*wire.SyncResponse, error) {
 	}
 	s.body.Reset()
 	answer := new(wire.SyncResponse)
-	if err := errors.Join(s.call(wire.SyncPath, body, &s.body), answer.UnmarshalVT(s.body.Bytes())); err != nil {
+	if err := s.call(wire.SyncPath, body, &s.body); err != nil {
+		return nil, err
+	}
+	if err := answer.UnmarshalVT(s.body.Bytes()); err != nil {
 		return nil, err
 	}
 	if len(s.request.Cursor) > 0 && (answer.Restart || len(s.request.BloomCursor) > 0 && answer.Bloom == nil) {

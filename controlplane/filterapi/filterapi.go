@@ -20,6 +20,9 @@ import (
 
 const (
 	maxSyncBody = 4 << 10
+	// maxDownloads keeps the snapshots of a fleet that restarts from starving its syncs. A worker
+	// serves without one, and soon asks again.
+	maxDownloads = 32
 	// storeTimeout is under the filter's own, so that it hears the cause.
 	storeTimeout = 800 * time.Millisecond
 )
@@ -42,7 +45,7 @@ func (a *API) Register(e *echo.Echo) {
 	e.POST(wire.CheckPath, a.check, a.requireKey, httpapi.NewRoom(4096, 64<<20).Admit)
 	e.POST(wire.RecheckPath, a.recheck, a.requireKey, httpapi.NewRoom(4096, 32<<20).Admit)
 	e.POST(wire.DrawPath, a.draw, a.requireKey, httpapi.NewRoom(4096, 32<<20).Admit)
-	e.POST(wire.SnapshotPath, a.snapshot, a.requireKey, httpapi.NewRoom(4096, 0).Admit) // they share one copy
+	e.POST(wire.SnapshotPath, a.snapshot, a.requireKey, httpapi.NewRoom(maxDownloads, 0).Admit) // they share one copy
 }
 
 func (a *API) requireKey(next echo.HandlerFunc) echo.HandlerFunc {
