@@ -10,7 +10,6 @@ import (
 
 	"github.com/tokengate/tokengate/controlplane/admin"
 	"github.com/tokengate/tokengate/internal/terminal"
-	"github.com/tokengate/tokengate/shared/wire"
 )
 
 func revokeCommand() *cobra.Command {
@@ -80,12 +79,10 @@ func once(field *string) func(string) error {
 	}
 }
 
-func isOutside(issuer string) bool { return issuer != "" && issuer != wire.LocalIssuer }
-
 // sweepingDeed describes a revocation that goes beyond one subject. It is empty for any other.
 func sweepingDeed(r *admin.RevokeRequest) string {
 	switch {
-	case r.All && isOutside(r.Issuer):
+	case r.All && admin.IsOutside(r.Issuer):
 		return fmt.Sprintf("revoke every token of the issuer %q", r.Issuer)
 	case r.All:
 		return "end every session of tokengate's own, API keys included"
@@ -100,7 +97,7 @@ func revoke(ctx context.Context, api *adminFlags, client *admin.Client, request 
 	if err != nil {
 		return unsure(err)
 	}
-	if revocation.Revoked == nil && (request.Token != "" || isOutside(request.Issuer)) {
+	if revocation.Revoked == nil && (request.Token != "" || admin.IsOutside(request.Issuer)) {
 		return api.print(revocation, "Revoked. No proxy admits such a token now.")
 	}
 	if request.ClientID != "" && request.Subject == "" { // there is no count to show up a typo

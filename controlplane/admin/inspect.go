@@ -43,7 +43,7 @@ func (a *API) inspect(ctx context.Context, c echo.Context) error {
 	if text == "" {
 		return httpapi.BadField("token", "is required")
 	}
-	if isOutside(request.Issuer) || a.takesForOutside(text, request.Issuer) {
+	if IsOutside(request.Issuer) || a.takesForOutside(text, request.Issuer) {
 		return a.inspectOutside(ctx, c, text, request.Issuer)
 	}
 	verdict, err := a.Sessions.Inspect(ctx, text)

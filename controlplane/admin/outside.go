@@ -113,7 +113,8 @@ func (a *API) inspectOutside(ctx context.Context, c echo.Context, text, issuer s
 	return httpapi.WriteJSON(c, http.StatusOK, answer)
 }
 
-func isOutside(issuer string) bool { return issuer != "" && issuer != wire.LocalIssuer }
+// IsOutside reports whether a request's "issuer" names another than tokengate.
+func IsOutside(issuer string) bool { return issuer != "" && issuer != wire.LocalIssuer }
 
 // takesForOutside reports whether a token that was given with no issuer is some provider's.
 func (a *API) takesForOutside(text, issuer string) bool {

@@ -106,7 +106,7 @@ func (a *API) targetOf(c echo.Context, r *RevokeRequest) (target, error) {
 	switch {
 	case targets != 1:
 		return nil, httpapi.NewProblem(http.StatusBadRequest, `exactly one of "token", "session_id", "subject", "client_id", "jti", "sid" and "all": true is required`)
-	case isOutside(r.Issuer):
+	case IsOutside(r.Issuer):
 		return a.outsideTarget(c, r)
 	case r.JTI+r.SID != "":
 		return nil, httpapi.BadField("issuer", `must name an outside issuer with "jti" and "sid"`)
