@@ -60,17 +60,36 @@ func (p *idp) introspect(w http.ResponseWriter, r *http.Request) {
 }
 
 func (p *idp) issueOpaque(ctx context.Context, n int) ([]string, error) {
-	return collect(ctx, n, func() (string, error) {
-		token, claims := opaqueToken(), keycloakClaims()
-		claims["active"] = true
-		answer, err := json.Marshal(claims)
-		p.answers.Store(token, answer)
-		return token, err
+	return collect(ctx, n, p.newOpaque)
+}
+
+func (p *idp) newOpaque() (string, error) {
+	token, claims := opaqueToken(), keycloakClaims()
+	claims["active"] = true
+	answer, err := json.Marshal(claims)
+	p.answers.Store(token, answer)
+	return token, err
+}
+
+func (p *idp) newLogout() (string, error) {
+	return p.newNotice("logout+jwt", "http://schemas.openid.net/event/backchannel-logout")
+}
+
+func (p *idp) newEvent() (string, error) {
+	return p.newNotice("secevent+jwt", "https://schemas.openid.net/secevent/caep/event-type/session-revoked")
+}
+
+// newNotice says that a new session has ended. It names the session in the ways of both kinds of notice.
+func (p *idp) newNotice(kind jose.ContentType, event string) (string, error) {
+	sid := randomText(18)
+	return signJWTOf(p.key, kind, object{
+		"iss": jwtIssuer, "aud": idpAudience, "iat": time.Now().Unix(), "jti": randomUUID(),
+		"events": object{event: object{}}, "sid": sid, "sub_id": object{"format": "opaque", "id": sid},
 	})
 }
 
 func (p *idp) issueJWTs(ctx context.Context, n int) ([]string, error) {
-	return collect(ctx, n, func() (string, error) { return signJWTOf(p.key, keycloakClaims()) })
+	return collect(ctx, n, func() (string, error) { return signJWTOf(p.key, "JWT", keycloakClaims()) })
 }
 
 // forgeJWT names the right key, and signs with another.
@@ -80,11 +99,11 @@ func (p *idp) forgeJWT() (string, error) {
 		return "", err
 	}
 	wrongKey.KeyID = p.key.KeyID
-	return signJWTOf(wrongKey, keycloakClaims())
+	return signJWTOf(wrongKey, "JWT", keycloakClaims())
 }
 
-func signJWTOf(key jose.JSONWebKey, claims object) (string, error) {
-	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: key}, new(jose.SignerOptions).WithType("JWT"))
+func signJWTOf(key jose.JSONWebKey, kind jose.ContentType, claims object) (string, error) {
+	signer, err := jose.NewSigner(jose.SigningKey{Algorithm: jose.RS256, Key: key}, new(jose.SignerOptions).WithType(kind))
 	if err != nil {
 		return "", err
 	}

@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 
 	"github.com/tokengate/tokengate/internal/stack"
@@ -22,6 +23,14 @@ func (l *lab) close() {
 	for _, cleanUp := range slices.Backward(l.cleanUps) {
 		cleanUp()
 	}
+}
+
+func (l *lab) tempDir() (string, error) {
+	dir, err := os.MkdirTemp("", "tokengate-bench-")
+	if err == nil {
+		l.onClose(func() { _ = os.RemoveAll(dir) })
+	}
+	return dir, err
 }
 
 // startRivals starts the backends of the two set-ups that can revoke a token.

@@ -25,7 +25,7 @@ import (
 // A scenario measures one thing, with programs of its own.
 type scenario func(context.Context, *lab) (section, error)
 
-const allScenarios = "cached,first-sight,policy,quiet-keys,flood,outside,provider,shapes,revocations,revoke,calls,commands,crowd,memory,fleet,scale"
+const allScenarios = "cached,first-sight,policy,quiet-keys,flood,outside,provider,shapes,revocations,revoke,calls,commands,crowd,memory,confirmed,rebuild,fleet,scale"
 
 var scenarios = map[string]scenario{
 	"cached":      cached,
@@ -44,6 +44,8 @@ var scenarios = map[string]scenario{
 	"calls":       calls,
 	"crowd":       crowd,
 	"memory":      memory,
+	"confirmed":   confirmed,
+	"rebuild":     amidRebuild,
 }
 
 type settings struct {

@@ -40,4 +40,9 @@ func timeEach(n int, call func(i int) error) (all latencies, err error) {
 
 func (l latencies) p99() time.Duration { return slices.Sorted(slices.Values(l))[len(l)*99/100] }
 
+// row gives the median and the slowest.
+func (l latencies) row(name string) []string {
+	return []string{name, millis(median(l)), millis(slices.Max(l))}
+}
+
 func (l latencies) String() string { return millis(median(l)) + ", " + millis(l.p99()) }

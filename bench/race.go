@@ -47,12 +47,12 @@ func (s standings) ratio(name, rival string) float64 {
 	return medianOf(s.samples[name], sample.Rate) / medianOf(s.samples[rival], sample.Rate)
 }
 
-// ratioRange returns the lowest and highest ratio to the peer within a single
+// ratioRange returns the lowest and highest ratio to a rival within a single
 // round, which shows how far to trust the median.
-func (s standings) ratioRange(name string) (low, high float64) {
+func (s standings) ratioRange(name, rival string) (low, high float64) {
 	var ratios []float64
 	for round, own := range s.samples[name] {
-		ratios = append(ratios, own.Rate()/s.samples[peerName][round].Rate())
+		ratios = append(ratios, own.Rate()/s.samples[rival][round].Rate())
 	}
 	return slices.Min(ratios), slices.Max(ratios)
 }
@@ -77,11 +77,13 @@ func (s standings) lossTarget(name, other, what string, most float64) target {
 	}
 }
 
-func (s standings) table() table {
+func (s standings) table() table { return s.tableAgainst(peerName) }
+
+func (s standings) tableAgainst(rival string) table {
 	t := table{{"Set-up", "Requests/s", "Ratio", "Ratio by round", "p50", "p99", "Envoy CPU per request", "Service + Redis CPU per request"}}
 	for _, name := range s.names {
 		samples := s.samples[name]
-		low, high := s.ratioRange(name)
+		low, high := s.ratioRange(name, rival)
 		cpu := func(figure func(sample) time.Duration) string {
 			if each := medianOf(samples, figure); each > 0 {
 				return micros(each)
@@ -91,7 +93,7 @@ func (s standings) table() table {
 		t = append(t, []string{
 			name,
 			count(medianOf(samples, sample.Rate)),
-			fmt.Sprintf("%.2f", s.ratio(name, peerName)),
+			fmt.Sprintf("%.2f", s.ratio(name, rival)),
 			fmt.Sprintf("%.2f-%.2f", low, high),
 			millis(medianOf(samples, sample.p50)),
 			millis(medianOf(samples, sample.p99)),

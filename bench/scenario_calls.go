@@ -46,7 +46,7 @@ func calls(ctx context.Context, l *lab) (section, error) {
 	}
 	for _, call := range all {
 		setups = append(setups, &setup{name: call.name})
-		turns[call.name] = func() (sample, error) { return ours.measureCall(ctx, l, call) }
+		turns[call.name] = func() (sample, error) { return ours.measureCall(ctx, call, connections, l.seconds) }
 	}
 	result, err := l.race(setups, func(s *setup) (turn, error) { return turns[s.name], nil })
 	if err != nil {
@@ -70,22 +70,38 @@ func calls(ctx context.Context, l *lab) (section, error) {
 	}, nil
 }
 
-func (t *tokengate) measureCall(ctx context.Context, l *lab, call apiCall) (sample, error) {
+func (t *tokengate) measureCall(ctx context.Context, call apiCall, connections, seconds int) (sample, error) {
 	posts, err := call.posts()
 	if err != nil {
 		return sample{}, err
 	}
-	posts.Connections, posts.Seconds = connections, l.seconds
-	before, err := t.backendCPU()
-	if err != nil {
-		return sample{}, err
-	}
+	posts.Connections, posts.Seconds = connections, seconds
+	backendCPU := cpuMeter(t.backend...)
 	result, err := wrk.Post(ctx, call.url, posts)
 	if err != nil {
 		return sample{}, err
 	}
-	after, err := t.backendCPU()
-	return sample{Result: result, usage: usage{backendCPU: after - before}}, err
+	spent, err := backendCPU()
+	return sample{Result: result, usage: usage{backendCPU: spent}}, err
+}
+
+func (t *tokengate) loginURL() string { return t.service.AdminURL() + "/v1/sessions" }
+
+func newLoginFor(format string) admin.IssueRequest {
+	request := newLogin()
+	request.Format = format
+	return request
+}
+
+// logins makes enough for a turn.
+func (t *tokengate) logins(ctx context.Context, format string, seconds int) func() (wrk.Posts, error) {
+	return func() (wrk.Posts, error) {
+		bodies, err := collect(ctx, newUsersPerSecond*seconds, func() (string, error) {
+			body, err := json.Marshal(newLoginFor(format))
+			return string(body), err
+		})
+		return wrk.Posts{Authorization: "Bearer " + t.service.Options.Keys.Admin, ContentType: "application/json", Bodies: bodies, Want: hasToken}, err
+	}
 }
 
 func (t *tokengate) apiCalls(ctx context.Context, l *lab) ([]apiCall, error) {
@@ -97,23 +113,9 @@ func (t *tokengate) apiCalls(ctx context.Context, l *lab) ([]apiCall, error) {
 	}
 	basic := "Basic " + base64.StdEncoding.EncodeToString([]byte(clientID+":"+registered.ClientSecret))
 
-	login := func(format string) admin.IssueRequest {
-		request := newLogin()
-		request.Format = format
-		return request
-	}
-	logins := func(format string) func() (wrk.Posts, error) {
-		return func() (wrk.Posts, error) {
-			bodies, err := collect(ctx, newUsersPerSecond*l.seconds, func() (string, error) {
-				body, err := json.Marshal(login(format))
-				return string(body), err
-			})
-			return wrk.Posts{Authorization: "Bearer " + t.service.Options.Keys.Admin, ContentType: "application/json", Bodies: bodies, Want: hasToken}, err
-		}
-	}
 	forms := func(n int, format string, body func(admin.Issued) string) ([]string, error) {
 		return collect(ctx, n, func() (string, error) {
-			issued, err := t.admin.Issue(ctx, login(format))
+			issued, err := t.admin.Issue(ctx, newLoginFor(format))
 			return body(issued), err
 		})
 	}
@@ -134,13 +136,13 @@ func (t *tokengate) apiCalls(ctx context.Context, l *lab) ([]apiCall, error) {
 		return wrk.Posts{Authorization: basic, ContentType: formType, Bodies: []string{"grant_type=client_credentials"}, Want: hasToken}, nil
 	}
 
-	sessionsURL, oauthURL := t.service.AdminURL()+"/v1/sessions", "http://"+t.service.Options.Listen+"/oauth2/"
+	oauthURL := "http://" + t.service.Options.Listen + "/oauth2/"
 	return []apiCall{
-		{"Logins", sessionsURL, 1, logins("opaque")},
+		{"Logins", t.loginURL(), 1, t.logins(ctx, "opaque", l.seconds)},
 		{"client_credentials", oauthURL + "token", 1, clientTokens},
 		{"Refreshes", oauthURL + "token", 1, refreshes("opaque")},
 		{"Introspections", oauthURL + "introspect", 1.5, introspections("opaque")},
-		{"Logins, ES256 JWT", sessionsURL, 0, logins("jwt")},
+		{"Logins, ES256 JWT", t.loginURL(), 0, t.logins(ctx, "jwt", l.seconds)},
 		{"Refreshes, ES256 JWT", oauthURL + "token", 0, refreshes("jwt")},
 		{"Introspections, JWT", oauthURL + "introspect", 0, introspections("jwt")},
 	}, nil

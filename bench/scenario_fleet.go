@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"slices"
 	"time"
 
@@ -88,19 +87,9 @@ func (t *tokengate) awaitSnapshot(ctx context.Context, after int64) error {
 	return t.eachWorker(ctx, 1, func(_ int, s *syncer) error { return s.awaitSnapshot(ctx, after) })
 }
 
-// cpu returns the service's and Redis's.
-func (t *tokengate) cpu() (service, redis time.Duration, err error) {
-	service, serviceErr := cpuTime(os.DirFS("/proc"), t.backend[0].Pid())
-	redis, err = cpuTime(os.DirFS("/proc"), t.backend[1].Pid())
-	return service, redis, errors.Join(serviceErr, err)
-}
-
 func (t *tokengate) carry(ctx context.Context, workers int, deltas bool, span time.Duration) ([]string, error) {
 	times, received := make([]latencies, workers), make([]int, workers)
-	serviceBefore, redisBefore, err := t.cpu()
-	if err != nil {
-		return nil, err
-	}
+	serviceCPU, redisCPU := cpuMeter(t.service.Pid()), cpuMeter(t.backend[1:]...)
 	began := time.Now()
 	work := func(i int, s *syncer) error {
 		time.Sleep(syncEvery * time.Duration(i) / time.Duration(workers))
@@ -127,7 +116,8 @@ func (t *tokengate) carry(ctx context.Context, workers int, deltas bool, span ti
 		return nil, err
 	}
 	took := time.Since(began)
-	service, redis, err := t.cpu()
+	service, serviceErr := serviceCPU()
+	redis, redisErr := redisCPU()
 
 	all, late, bytes := slices.Concat(times...), 0, 0
 	for _, took := range all {
@@ -140,16 +130,13 @@ func (t *tokengate) carry(ctx context.Context, workers int, deltas bool, span ti
 	}
 	return []string{
 		count(workers), map[bool]string{false: "No", true: "Yes"}[deltas], count(float64(len(all)) / span.Seconds()), all.String(),
-		fmt.Sprintf("%.1f%%", 100*float64(late)/float64(len(all))), micros((service - serviceBefore) / time.Duration(len(all))),
-		fmt.Sprintf("%.0f%%", 100*float64(redis-redisBefore)/float64(took)), count(bytes / len(all)),
-	}, err
+		fmt.Sprintf("%.1f%%", 100*float64(late)/float64(len(all))), micros(service / time.Duration(len(all))),
+		fmt.Sprintf("%.0f%%", 100*float64(redis)/float64(took)), count(bytes / len(all)),
+	}, errors.Join(serviceErr, redisErr)
 }
 
 func (t *tokengate) restartFleet(ctx context.Context, workers int) ([]string, error) {
-	before, _, err := t.cpu()
-	if err != nil {
-		return nil, err
-	}
+	serviceCPU := cpuMeter(t.service.Pid())
 	leased, received, began := make(latencies, workers), make([]int, workers), time.Now()
 	if err := t.eachWorker(ctx, workers, func(i int, s *syncer) error {
 		if _, err := s.sync(); err != nil {
@@ -166,6 +153,6 @@ func (t *tokengate) restartFleet(ctx context.Context, workers int) ([]string, er
 		return nil, err
 	}
 	took := time.Since(began)
-	after, _, err := t.cpu()
-	return []string{count(workers), seconds(slices.Max(leased)), seconds(took), mebibytes(workers * median(received)), seconds(after - before)}, err
+	spent, err := serviceCPU()
+	return []string{count(workers), seconds(slices.Max(leased)), seconds(took), mebibytes(workers * median(received)), seconds(spent)}, err
 }

@@ -70,13 +70,13 @@ func (v *level) measure(ctx context.Context, size int) (err error) {
 			return err
 		}
 	}
-	peak, err := peakResident(v.service.Pid())
+	status, err := processStatus(v.service.Pid())
 	if err != nil {
 		return err
 	}
 	v.service.Stop()
 	used, err := v.sessions.usedMemory(ctx)
-	v.note("The replica's peak memory", mebibytes(peak))
+	v.note("The replica's peak memory", mebibytes(int(status.VmHWM)))
 	v.note("Redis's memory", mebibytes(int(used)))
 	v.note("Bytes of it per session", count(used/float64(size)))
 	return err

@@ -32,7 +32,7 @@ func shapes(ctx context.Context, l *lab) (section, error) {
 			return section{}, fmt.Errorf("%s: %w", shape.name, err)
 		}
 		ours := result.samples[tokengateName]
-		low, high := result.ratioRange(tokengateName)
+		low, high := result.ratioRange(tokengateName, peerName)
 		rows = append(rows, []string{
 			shape.name, count(medianOf(ours, sample.Rate)), count(medianOf(result.samples[peerName], sample.Rate)),
 			fmt.Sprintf("%.2f", result.ratio(tokengateName, peerName)), fmt.Sprintf("%.2f-%.2f", low, high), micros(medianOf(ours, sample.envoyCPUEach)),

@@ -14,7 +14,7 @@ import (
 type setup struct {
 	name    string
 	envoy   stack.EnvoyOptions // only what is particular to it
-	backend []*stack.Process   // its service and Redis, if it has them
+	backend []int              // the process ids of its service and Redis, if it has them
 
 	issue func(ctx context.Context, n int) ([]string, error) // live tokens, each of a new user
 	forge func() (string, error)                             // well-formed but never issued; nil if nothing is checked

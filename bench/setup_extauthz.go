@@ -50,7 +50,7 @@ func (l *lab) startPeerOn(ctx context.Context, sessions store) (*setup, error) {
 	return &setup{
 		name:    peerName,
 		envoy:   stack.EnvoyOptions{Config: envoy.Options{Control: []string{addr}, Edit: useExtAuthz}},
-		backend: []*stack.Process{server, sessions.server.Process},
+		backend: []int{server.Pid(), sessions.server.Pid()},
 		issue: func(ctx context.Context, n int) ([]string, error) {
 			return issuePeerTokens(ctx, sessions, n, opaqueToken)
 		},

@@ -16,14 +16,8 @@ func (l *lab) startOutside(ctx context.Context, replicas int, setting string) ([
 	if err != nil {
 		return nil, err
 	}
-	dir, err := os.MkdirTemp("", "tokengate-bench-")
+	config, err := l.writeIssuer(setting)
 	if err != nil {
-		return nil, err
-	}
-	l.onClose(func() { _ = os.RemoveAll(dir) })
-	config := filepath.Join(dir, "tokengate.yaml")
-	text := fmt.Appendf(nil, "issuers: [{name: corp, issuer: %q, audience: [%s], %s}]", jwtIssuer, idpAudience, setting)
-	if err := os.WriteFile(config, text, 0o600); err != nil {
 		return nil, err
 	}
 
@@ -37,6 +31,17 @@ func (l *lab) startOutside(ctx context.Context, replicas int, setting string) ([
 		setups[i].envoy.Config.Edit = addSettings([]string{`"issuers":["local","corp"]`})
 	}
 	return setups, nil
+}
+
+// writeIssuer returns a file for --config that has the provider as the issuer "corp".
+func (l *lab) writeIssuer(setting string) (string, error) {
+	dir, err := l.tempDir()
+	if err != nil {
+		return "", err
+	}
+	config := filepath.Join(dir, "tokengate.yaml")
+	text := fmt.Appendf(nil, "issuers: [{name: corp, issuer: %q, audience: [%s], %s}]", jwtIssuer, idpAudience, setting)
+	return config, os.WriteFile(config, text, 0o600)
 }
 
 // startVerifying starts tokengate on the provider's JWTs.

@@ -34,7 +34,7 @@ func (l *lab) startPeers(ctx context.Context, r rate) (peer, pair *setup, err er
 
 	s := *peer
 	s.name = pairName
-	s.backend = append(slices.Clone(peer.backend), limiter)
+	s.backend = append(slices.Clone(peer.backend), limiter.Pid())
 	s.envoy.Config.Edit = func(bootstrap object) {
 		useExtAuthz(bootstrap)
 		addRatelimit(bootstrap, cluster)

@@ -37,25 +37,25 @@ func (l *lab) startTokengateOn(ctx context.Context, sessions store) (*tokengate,
 }
 
 func (l *lab) startReplica(ctx context.Context, sessions store, keys stack.Keys, flags ...string) (*tokengate, error) {
-	service, err := stack.StartService(ctx, stack.ServiceOptions{
-		Binary:   filepath.Join(l.build, "tokengate"),
-		RedisURL: sessions.server.URL(),
-		Keys:     keys,
-		Args:     flags,
-	})
+	return l.startService(ctx, stack.ServiceOptions{RedisURL: sessions.server.URL(), Keys: keys, Args: flags}, sessions.server.Pid())
+}
+
+func (l *lab) startService(ctx context.Context, options stack.ServiceOptions, redisPids ...int) (*tokengate, error) {
+	options.Binary = filepath.Join(l.build, "tokengate")
+	service, err := stack.StartService(ctx, options)
 	if err != nil {
 		return nil, err
 	}
 	l.onClose(service.Stop)
 
-	t := &tokengate{service: service, admin: admin.NewClient(service.AdminURL(), keys.Admin)}
+	t := &tokengate{service: service, admin: admin.NewClient(service.AdminURL(), options.Keys.Admin)}
 	t.setup = &setup{
 		name: tokengateName,
 		envoy: stack.EnvoyOptions{
-			FilterKey: keys.Filter,
+			FilterKey: options.Keys.Filter,
 			Config:    envoy.Options{Control: []string{service.FilterAddr}, Module: filepath.Join(l.build, "tokengate.wasm")},
 		},
-		backend: []*stack.Process{service.Process, sessions.server.Process},
+		backend: append([]int{service.Pid()}, redisPids...),
 		issue: func(ctx context.Context, n int) ([]string, error) {
 			return collect(ctx, n, func() (string, error) { return t.logIn(ctx) })
 		},

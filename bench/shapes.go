@@ -92,7 +92,7 @@ func (l *lab) startLargestTokens(ctx context.Context) (*setup, error) {
 		return collect(ctx, n, func() (string, error) {
 			claims := keycloakClaims()
 			claims["groups"] = strings.Repeat("g", 5200)
-			return signJWTOf(p.key, claims)
+			return signJWTOf(p.key, "JWT", claims)
 		})
 	}
 	return s, nil

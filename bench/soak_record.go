@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"regexp"
 	"strings"
 	"time"
@@ -67,17 +66,13 @@ func (r *processRecord) observe(p *stack.Process, requests int) error {
 		return errors.Join(fmt.Errorf("%s exited; its last output:\n%s", r.name, output[max(0, len(output)-4096):]), p.Err())
 	default:
 	}
-	statm, err := os.ReadFile(fmt.Sprintf("/proc/%d/statm", p.Pid()))
+	status, err := processStatus(p.Pid())
 	if err != nil {
 		return err
 	}
 	// The kernel drops and rereads pages of files as it likes, which could hide a leak.
-	var size, resident, files int
-	if _, err := fmt.Sscan(string(statm), &size, &resident, &files); err != nil {
-		return fmt.Errorf("%s: parse statm: %w", r.name, err)
-	}
-	r.memory = append(r.memory, memorySample{requests, (resident - files) * os.Getpagesize()})
-	r.cpu, err = cpuTime(os.DirFS("/proc"), p.Pid())
+	r.memory = append(r.memory, memorySample{requests, int(status.RssAnon)})
+	r.cpu, err = cpuTime(p.Pid())
 	r.startCPU = cmp.Or(r.startCPU, r.cpu)
 	return err
 }

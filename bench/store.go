@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -63,6 +64,15 @@ func (s store) keys(ctx context.Context, pattern, keyType string) ([]string, err
 		return nil, fmt.Errorf("no %s matches %s", keyType, pattern)
 	}
 	return slices.Collect(maps.Keys(found)), nil
+}
+
+// timesCalled returns how often a server has run a command.
+func timesCalled(ctx context.Context, server *redis.Client, command string) (calls int, err error) {
+	info := server.InfoMap(ctx, "commandstats")
+	if stat := info.Item("Commandstats", "cmdstat_"+command); stat != "" {
+		_, err = fmt.Sscanf(stat, "calls=%d", &calls)
+	}
+	return calls, errors.Join(info.Err(), err)
 }
 
 // usedMemory returns used_memory once it has stopped falling. For a moment after

@@ -2,11 +2,8 @@ package main
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io/fs"
 	"maps"
-	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,25 +19,14 @@ type usage struct {
 
 func (g *gateway) usage(ctx context.Context) (u usage, err error) {
 	time.Sleep(50 * time.Millisecond) // the filter publishes its counters every 10 ms
-	if u.envoyCPU, err = cpuTime(os.DirFS("/proc"), g.Pid()); err != nil {
+	if u.envoyCPU, err = cpuTime(g.Pid()); err != nil {
 		return usage{}, err
 	}
-	if u.backendCPU, err = g.backendCPU(); err != nil {
+	if u.backendCPU, err = cpuTime(g.backend...); err != nil {
 		return usage{}, err
 	}
 	u.counters, err = g.Stats(ctx)
 	return u, err
-}
-
-func (s *setup) backendCPU() (total time.Duration, err error) {
-	for _, p := range s.backend {
-		cpu, err := cpuTime(os.DirFS("/proc"), p.Pid())
-		if err != nil {
-			return 0, err
-		}
-		total += cpu
-	}
-	return total, nil
 }
 
 // since returns the growth from an earlier reading. It has only the counters
@@ -66,33 +52,4 @@ func (u usage) outcomes() string {
 		}
 	}
 	return strings.Join(lines, "\n")
-}
-
-// cpuTime adds up how long a process's threads have run. schedstat counts
-// nanoseconds, where stat counts 10 ms ticks: too coarse for a process that is
-// nearly idle. It forgets a thread that exits, but these programs keep theirs.
-func cpuTime(proc fs.FS, pid int) (time.Duration, error) {
-	threads, err := fs.Glob(proc, fmt.Sprintf("%d/task/*/schedstat", pid))
-	if err != nil {
-		return 0, err
-	}
-	var total time.Duration
-	for _, thread := range threads {
-		text, err := fs.ReadFile(proc, thread)
-		if errors.Is(err, fs.ErrNotExist) {
-			continue
-		}
-		if err != nil {
-			return 0, err
-		}
-		var ran time.Duration
-		if _, err := fmt.Sscanf(string(text), "%d", &ran); err != nil {
-			return 0, fmt.Errorf("parse /proc/%s: %w", thread, err)
-		}
-		total += ran
-	}
-	if total == 0 {
-		return 0, fmt.Errorf("/proc has no CPU time for process %d", pid)
-	}
-	return total, nil
 }

@@ -2,27 +2,9 @@ package main
 
 import (
 	"testing"
-	"testing/fstest"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 )
-
-func TestCPUTimeAddsUpOneProcessesThreads(t *testing.T) {
-	proc := fstest.MapFS{
-		"7/task/7/schedstat":   {Data: []byte("1000 55 2\n")},
-		"7/task/9/schedstat":   {Data: []byte("234 66 3\n")},
-		"70/task/70/schedstat": {Data: []byte("soon\n")},
-	}
-	cpu, err := cpuTime(proc, 7)
-	require.NoError(t, err)
-	assert.EqualValues(t, 1234, cpu)
-
-	_, err = cpuTime(proc, 70)
-	assert.ErrorContains(t, err, "parse /proc/70/task/70/schedstat")
-	_, err = cpuTime(proc, 8)
-	assert.EqualError(t, err, "/proc has no CPU time for process 8")
-}
 
 func TestUsageSinceKeepsWhatGrew(t *testing.T) {
 	hits, errors := filterCounter("hits"), "http.gateway.downstream_rq_5xx"
