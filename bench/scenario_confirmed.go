@@ -97,11 +97,15 @@ func (l *lab) startOnGroup(ctx context.Context, options redisgroup.Options) (*to
 		}
 		pids = append(pids, pid)
 	}
+	primary := group.Nodes[0].Client
+	if err := primary.ConfigResetStat(ctx).Err(); err != nil { // the group's own start sends WAITs
+		return nil, err
+	}
 	ours, err := l.startService(ctx, stack.ServiceOptions{RedisURL: group.Access.URL, Keys: stack.NewKeys(), Args: group.Access.Flags()}, pids...)
 	if err != nil {
 		return nil, err
 	}
-	waits, err := timesCalled(ctx, group.Nodes[0].Client, "wait")
+	waits, err := timesCalled(ctx, primary, "wait")
 	if err == nil && (waits > 0) != (options.Replicas > 0) {
 		return nil, fmt.Errorf("a primary with %d replicas was sent %d WAITs", options.Replicas, waits)
 	}
