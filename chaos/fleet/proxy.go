@@ -82,7 +82,7 @@ func (p *Proxy) discoverFilter(bootstrap map[string]any) {
 	filters := envoy.ConnectionManager(bootstrap)["http_filters"].([]any)
 	p.filter, p.plugin = filters[0].(map[string]any), envoy.Plugin(bootstrap)
 	p.filter["@type"] = "type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig"
-	bootstrap["node"] = map[string]any{"id": p.Name, "cluster": "chaos"}
+	envoy.SetNode(bootstrap, p.Name)
 	filters[0] = map[string]any{"name": p.filter["name"], "config_discovery": map[string]any{
 		"config_source": map[string]any{"path_config_source": map[string]any{"path": p.filterFile()}},
 		"type_urls":     []any{"type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm"},

@@ -12,6 +12,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/tokengate/tokengate/controlplane"
 	"github.com/tokengate/tokengate/controlplane/settings"
@@ -83,8 +84,8 @@ type parts struct {
 }
 
 func (p *parts) stop() {
-	for i := range p.stops {
-		p.stops[len(p.stops)-1-i]()
+	for _, stop := range slices.Backward(p.stops) {
+		stop()
 	}
 }
 
@@ -144,7 +145,10 @@ func (p *parts) startEnvoy(ctx context.Context, wasm []byte, upstream string) er
 	proxy, err := stack.StartEnvoy(ctx, stack.EnvoyOptions{
 		FilterKey: p.keys.Filter,
 		Log:       p.options.EnvoyLog,
-		Config:    envoy.Options{Listen: p.options.Gateway, Upstream: upstream, Control: []string{p.options.FilterListen}, Module: path},
+		Config: envoy.Options{
+			Listen: p.options.Gateway, Upstream: upstream, Control: []string{p.options.FilterListen}, Module: path,
+			Edit: func(bootstrap map[string]any) { envoy.SetNode(bootstrap, "dev") },
+		},
 	})
 	if err == nil {
 		p.watch("Envoy", proxy.Process)
