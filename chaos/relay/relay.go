@@ -3,13 +3,13 @@ package relay
 
 import (
 	"context"
-	"io"
 	"net"
 	"slices"
 	"sync/atomic"
 	"time"
 
 	"github.com/tokengate/tokengate/internal/stack"
+	"github.com/tokengate/tokengate/internal/tap"
 )
 
 const redialPause = 5 * time.Millisecond
@@ -33,7 +33,7 @@ func Start(ctx context.Context, target string) (*Relay, error) {
 	r := &Relay{Addr: addr, target: target, refused: make(chan struct{})}
 	go func() {
 		for ctx.Err() == nil {
-			if probe, err := r.dial(ctx); err == nil {
+			if probe, err := new(net.Dialer).DialContext(ctx, "tcp", target); err == nil {
 				probe.Close()
 				r.serve(ctx)
 			}
@@ -43,26 +43,13 @@ func Start(ctx context.Context, target string) (*Relay, error) {
 	return r, nil
 }
 
-func (r *Relay) dial(ctx context.Context) (net.Conn, error) {
-	return new(net.Dialer).DialContext(ctx, "tcp", r.target)
-}
-
 // serve returns once the target has refused a connection.
 func (r *Relay) serve(ctx context.Context) {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", r.Addr)
+	listener, err := tap.Listen(ctx, r.Addr, func(caller net.Conn) { r.carry(ctx, caller) })
 	if err != nil {
 		return
 	}
 	defer listener.Close()
-	go func() {
-		for {
-			caller, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go r.carry(ctx, caller)
-		}
-	}()
 	select {
 	case <-r.refused:
 	case <-ctx.Done():
@@ -70,41 +57,21 @@ func (r *Relay) serve(ctx context.Context) {
 }
 
 func (r *Relay) carry(ctx context.Context, caller net.Conn) {
-	defer caller.Close()
-	server, err := r.dial(ctx)
-	if err != nil {
-		select {
-		case r.refused <- struct{}{}:
-		default:
-		}
-		return
-	}
-	defer server.Close()
 	defer context.AfterFunc(ctx, func() { _ = caller.Close() })()
 
 	var greeting atomic.Pointer[[]byte]
-	passes := func(data []byte, reply bool) bool {
+	// The end of a stream is harmed too, so that a cut link hides it.
+	err := tap.Carry(ctx, caller, r.target, func(data []byte, reply bool) bool {
 		if greeting.Load() == nil {
 			greeting.Store(new(slices.Clone(data)))
 		}
 		h := r.harm.Load()
 		return h == nil || !h.callers(*greeting.Load()) || h.effect(reply, h.healed)
-	}
-	go pump(caller, server, true, passes)
-	pump(server, caller, false, passes)
-}
-
-// pump asks about the end of the stream too, so that a cut link hides it.
-func pump(to io.WriteCloser, from io.Reader, reply bool, passes func(data []byte, reply bool) bool) {
-	defer to.Close()
-	buffer := make([]byte, 16<<10)
-	for {
-		n, err := from.Read(buffer)
-		if !passes(buffer[:n], reply) || err != nil {
-			return
-		}
-		if _, err := to.Write(buffer[:n]); err != nil {
-			return
+	})
+	if err != nil {
+		select {
+		case r.refused <- struct{}{}:
+		default:
 		}
 	}
 }

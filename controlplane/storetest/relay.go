@@ -2,7 +2,6 @@ package storetest
 
 import (
 	"bytes"
-	"context"
 	"net"
 	"sync"
 	"sync/atomic"
@@ -11,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tokengate/tokengate/controlplane/store"
+	"github.com/tokengate/tokengate/internal/tap"
 )
 
 // Relay stands before Redis, to hold or lose a reply, or to cut the link.
@@ -45,21 +45,14 @@ func (r *Redis) Relayed(tb testing.TB) (store.Options, *Relay) {
 // NewRelay returns a relay that lasts until the test ends.
 func NewRelay(tb testing.TB, target string) *Relay {
 	tb.Helper()
-	listener, err := new(net.ListenConfig).Listen(tb.Context(), "tcp", "127.0.0.1:0")
+	relay := new(Relay)
+	relay.Repoint(target)
+	listener, err := tap.Listen(tb.Context(), "127.0.0.1:0", func(client net.Conn) {
+		_ = tap.Carry(tb.Context(), client, *relay.target.Load(), relay.watch()) // the client finds Redis down
+	})
 	require.NoError(tb, err)
 	tb.Cleanup(func() { _ = listener.Close() })
-
-	relay := &Relay{Addr: listener.Addr().String()}
-	relay.Repoint(target)
-	go func() {
-		for {
-			client, err := listener.Accept()
-			if err != nil {
-				return
-			}
-			go relay.carry(tb.Context(), client, *relay.target.Load())
-		}
-	}()
+	relay.Addr = listener.Addr().String()
 	return relay
 }
 
@@ -102,36 +95,17 @@ func (r *Relay) arm(command string, spring func() bool) {
 	r.armed.Store(&trap{[]byte("\r\n" + command + "\r\n"), spring})
 }
 
-func (r *Relay) carry(ctx context.Context, client net.Conn, addr string) {
-	server, err := new(net.Dialer).DialContext(ctx, "tcp", addr)
-	if err != nil {
-		client.Close()
-		return
-	}
+// watch returns the tap of one connection.
+func (r *Relay) watch() tap.Func {
 	var due atomic.Pointer[trap]
-	go pump(server, client, func(commands []byte) bool {
-		if t := r.armed.Load(); t != nil && bytes.Contains(commands, t.command) && r.armed.CompareAndSwap(t, nil) {
+	return func(data []byte, reply bool) bool {
+		if reply && len(data) > 0 {
+			t := due.Swap(nil)
+			return !r.cut.Load() && (t == nil || t.spring())
+		}
+		if t := r.armed.Load(); t != nil && bytes.Contains(data, t.command) && r.armed.CompareAndSwap(t, nil) {
 			due.Store(t)
 		}
 		return !r.cut.Load()
-	})
-	pump(client, server, func([]byte) bool {
-		t := due.Swap(nil)
-		return !r.cut.Load() && (t == nil || t.spring())
-	})
-}
-
-// pump copies until a connection ends or pass says no.
-func pump(to, from net.Conn, pass func([]byte) bool) {
-	defer to.Close()
-	buffer := make([]byte, 64<<10)
-	for {
-		n, err := from.Read(buffer)
-		if err != nil || !pass(buffer[:n]) {
-			return
-		}
-		if _, err := to.Write(buffer[:n]); err != nil {
-			return
-		}
 	}
 }

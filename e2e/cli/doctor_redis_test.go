@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"io"
 	"net"
 	"os"
 	"path/filepath"
@@ -13,7 +12,9 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/internal/stack/redisgroup"
+	"github.com/tokengate/tokengate/internal/tap"
 )
 
 func TestDoctorFindsFaultsInRedis(t *testing.T) {
@@ -29,8 +30,8 @@ func TestDoctorFindsFaultsInRedis(t *testing.T) {
 	while("maxmemory", "1", "100mb", "redis_memory_full")
 	while("appendfsync", "everysec", "always", "redis_lazy_fsync")
 	p.finds("redis_version", "--redis", "redis://"+passOffAsVersion6(t, p.redis.Addr))
-	p.finds("redis_unreachable", "--redis", "redis://"+freeAddr(t))
-	p.finds("redis_unreachable", "--cache-redis", "redis://"+freeAddr(t))
+	p.finds("redis_unreachable", "--redis", "redis://"+site.FreeAddr(t))
+	p.finds("redis_unreachable", "--cache-redis", "redis://"+site.FreeAddr(t))
 
 	p.tell("acl", "setuser", "blind", "on", ">eyes", "~*", "+@all", "-info")
 	p.with("TOKENGATE_REDIS_PASSWORD=eyes").finds("redis_hidden", "--redis", "redis://blind@"+p.redis.Addr)
@@ -59,28 +60,15 @@ func TestDoctorFindsFaultsInRedis(t *testing.T) {
 // passOffAsVersion6 returns a relay to Redis, as no older one is installed.
 func passOffAsVersion6(t *testing.T, addr string) string {
 	t.Helper()
-	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+	version := regexp.MustCompile(`redis_version:\d`)
+	listener, err := tap.Listen(t.Context(), "127.0.0.1:0", func(client net.Conn) {
+		_ = tap.Carry(t.Context(), client, addr, func(data []byte, _ bool) bool { // doctor would report a failure
+			copy(data, version.ReplaceAll(data, []byte("redis_version:6")))
+			return true
+		})
+	})
 	require.NoError(t, err)
 	t.Cleanup(func() { listener.Close() })
-	version := regexp.MustCompile(`redis_version:\d`)
-	relay := func(client net.Conn) {
-		defer client.Close()
-		server, err := new(net.Dialer).DialContext(t.Context(), "tcp", addr)
-		if err != nil {
-			return
-		}
-		go func() { _, _ = io.Copy(server, client); server.Close() }()
-		for buffer := make([]byte, 64<<10); err == nil; {
-			var n int
-			n, err = server.Read(buffer)
-			_, _ = client.Write(version.ReplaceAll(buffer[:n], []byte("redis_version:6")))
-		}
-	}
-	go func() {
-		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-			go relay(client)
-		}
-	}()
 	return listener.Addr().String()
 }
 

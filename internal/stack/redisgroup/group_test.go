@@ -1,13 +1,14 @@
 package redisgroup
 
 import (
-	"io"
 	"net"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/tokengate/tokengate/internal/tap"
 )
 
 func start(t *testing.T, options Options) *Group {
@@ -22,24 +23,12 @@ func start(t *testing.T, options Options) *Group {
 // relays returns an Options.Relay that passes everything on.
 func relays(t *testing.T) func(*Node, string) (string, error) {
 	t.Helper()
-	carry := func(to, from net.Conn) {
-		_, _ = io.Copy(to, from)
-		to.Close()
-	}
 	return func(_ *Node, target string) (string, error) {
-		listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", "127.0.0.1:0")
+		listener, err := tap.Listen(t.Context(), "127.0.0.1:0", func(caller net.Conn) {
+			_ = tap.Carry(t.Context(), caller, target, func([]byte, bool) bool { return true }) // the node may be down
+		})
 		require.NoError(t, err)
 		t.Cleanup(func() { listener.Close() })
-		go func() {
-			for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
-				if server, err := new(net.Dialer).DialContext(t.Context(), "tcp", target); err != nil {
-					client.Close()
-				} else {
-					go carry(server, client)
-					go carry(client, server)
-				}
-			}
-		}()
 		return listener.Addr().String(), nil
 	}
 }
