@@ -8,11 +8,12 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tokengate/tokengate/controlplane/admin"
+	"github.com/tokengate/tokengate/envoy"
 )
 
 func TestEveryReplicaSeesTheWholeFleetsTraffic(t *testing.T) {
 	f := newFleet(t, fleetOptions{edit: func(bootstrap map[string]any) {
-		bootstrap["node"] = map[string]any{"id": "edge", "cluster": "edges"}
+		envoy.SetNode(bootstrap, "edge")
 	}})
 	live, dead := f.login("alice"), f.login("bob")
 	f.revoke(admin.RevokeRequest{Token: dead, Reason: "left"})

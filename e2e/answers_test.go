@@ -2,9 +2,7 @@ package e2e
 
 import (
 	"bytes"
-	"fmt"
 	"net/http"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -12,7 +10,6 @@ import (
 
 	protobuf "github.com/aperturerobotics/protobuf-go-lite"
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/tokengate/tokengate/shared/wire"
 )
@@ -25,22 +22,12 @@ func asField(content []byte) []byte {
 	return append(protobuf.AppendVarint([]byte{1<<3 | 2}, uint64(len(content))), content...)
 }
 
-func (p *proxy) peakMebibytes(t *testing.T) int {
-	t.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid()))
-	require.NoError(t, err)
-	_, peak, _ := strings.Cut(string(status), "VmHWM:")
-	var kibibytes int
-	_, err = fmt.Sscan(peak, &kibibytes)
-	require.NoError(t, err)
-	return kibibytes >> 10
-}
-
 // A crashed VM shows in Envoy's log, which the fleet reads at its end.
 func TestTheFilterSurvivesGarbageAndOversizedAnswers(t *testing.T) {
 	f := newFleet(t, fleetOptions{filter: `,"limits":[{"name":"all","per":"subject","rate":"1000/1s"}]`})
 	f.awaitBloom(4)
-	before := [2]int{f.proxies[0].peakMebibytes(t), f.proxies[1].peakMebibytes(t)}
+	peakMebibytes := func(p *proxy) int { return int(memoryOf(t, p.Process).VmHWM >> 20) }
+	before := [2]int{peakMebibytes(f.proxies[0]), peakMebibytes(f.proxies[1])}
 
 	for _, answer := range []struct {
 		name, path string
@@ -83,7 +70,7 @@ func TestTheFilterSurvivesGarbageAndOversizedAnswers(t *testing.T) {
 		})
 	}
 	for i, p := range f.proxies {
-		growth := p.peakMebibytes(t) - before[i]
+		growth := peakMebibytes(p) - before[i]
 		t.Logf("%s grew by %d MiB", p.program, growth)
 		assert.Less(t, growth, 160, "MiB")
 	}

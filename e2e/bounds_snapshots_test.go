@@ -7,13 +7,14 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/internal/stack"
 	"github.com/tokengate/tokengate/shared/wire"
 )
 
 func TestOnlyAFewSnapshotsAreSentAtOnce(t *testing.T) {
-	f := &fleet{t: t, keys: stack.NewKeys(), redis: startRedis(t, stack.RedisOptions{})}
-	f.startAlone(stack.ServiceOptions{Binary: binary})
+	f := &fleet{t: t, keys: stack.NewKeys(), redis: site.StartRedis(t, stack.RedisOptions{})}
+	f.startAlone(stack.ServiceOptions{Binary: site.Binary})
 	offered := func() bool { return f.callAsFilter(wire.SnapshotPath, nil) != nil }
 	require.Eventually(t, offered, eventually, poll)
 

@@ -10,7 +10,6 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -22,6 +21,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tokengate/tokengate/controlplane/admin"
+	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/internal/stack"
 	"github.com/tokengate/tokengate/shared/wire"
 )
@@ -33,8 +33,8 @@ const memoryCap = 1 << 30
 type capped struct{ *fleet }
 
 func TestBoundsHoldUnderAMemoryCap(t *testing.T) {
-	c := capped{&fleet{t: t, keys: stack.NewKeys(), redis: startRedis(t, stack.RedisOptions{})}}
-	c.startAlone(stack.ServiceOptions{Binary: binary})
+	c := capped{&fleet{t: t, keys: stack.NewKeys(), redis: site.StartRedis(t, stack.RedisOptions{})}}
+	c.startAlone(stack.ServiceOptions{Binary: site.Binary})
 	c.capMemory(t, memoryCap)
 
 	for _, step := range []struct {
@@ -49,13 +49,13 @@ func TestBoundsHoldUnderAMemoryCap(t *testing.T) {
 	} {
 		require.True(t, t.Run(step.name, step.run), c.replicas[0].Output())
 		c.requireService(t)
-		peak := c.peakMemory(t)
+		peak := int(memoryOf(t, c.replicas[0].Process).VmHWM)
 		t.Logf("peak after %q: %d MiB", step.name, peak>>20)
 		assert.Less(t, peak, memoryCap)
 	}
 
 	t.Run("the control: a cap that is too low does end the replica", func(t *testing.T) {
-		c.startAlone(stack.ServiceOptions{Binary: binary})
+		c.startAlone(stack.ServiceOptions{Binary: site.Binary})
 		// The calls connect first, as the cap may end it at once. They grow when they are decoded.
 		held, release := context.WithCancel(t.Context())
 		c.surges(t)["check"].arrive(held, t)
@@ -221,15 +221,4 @@ func (c capped) capMemory(t *testing.T, bytes int) {
 	t.Helper()
 	output, err := exec.CommandContext(t.Context(), "prlimit", "--pid", strconv.Itoa(c.replicas[0].Pid()), "--data="+strconv.Itoa(bytes)).CombinedOutput()
 	require.NoError(t, err, "%s", output)
-}
-
-func (c capped) peakMemory(t *testing.T) int {
-	t.Helper()
-	status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", c.replicas[0].Pid()))
-	require.NoError(t, err)
-	found := regexp.MustCompile(`VmHWM:\s+(\d+) kB`).FindSubmatch(status)
-	require.NotNil(t, found)
-	kB, err := strconv.Atoi(string(found[1]))
-	require.NoError(t, err)
-	return kB << 10
 }

@@ -3,8 +3,6 @@ package e2e
 import (
 	"encoding/json"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
@@ -13,23 +11,18 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tokengate/tokengate/controlplane/admin"
-	"github.com/tokengate/tokengate/internal/dev"
-	"github.com/tokengate/tokengate/internal/stack"
+	"github.com/tokengate/tokengate/e2e/site"
 )
 
 func TestEachFlagOfTheCLIReachesTheService(t *testing.T) {
-	listen, err := stack.FreeAddr()
-	require.NoError(t, err)
+	listen := site.FreeAddr(t)
 	s := newShell(t, "envoy", "redis-server")
 	s.startDev("--listen", listen, "--login-url", unservedLoginPage)
-	var contact dev.Contact
-	raw, err := os.ReadFile(filepath.Join(s.home, "dev.json"))
-	require.NoError(t, err)
-	require.NoError(t, json.Unmarshal(raw, &contact))
+	contact := s.contact()
 	api := admin.NewClient(contact.URL, contact.AdminKey)
 
 	run := func(line string) string {
-		output, err := s.run(binary, strings.Fields(line)...)
+		output, err := s.run(site.Binary, strings.Fields(line)...)
 		require.NoError(t, err, output)
 		return output
 	}
@@ -56,14 +49,14 @@ func TestEachFlagOfTheCLIReachesTheService(t *testing.T) {
 	assert.Equal(t, "kicked", inspect(phone).Reason)
 
 	for _, widening := range [][]string{{"--device", ""}, {"--except-session-id", ""}, {"--device", "a", "--device", "b"}} {
-		_, err := s.run(binary, append([]string{"revoke", "--subject", "alice"}, widening...)...)
+		_, err := s.run(site.Binary, append([]string{"revoke", "--subject", "alice"}, widening...)...)
 		assert.Error(t, err, widening)
 	}
 	assert.Contains(t, run("revoke --subject alice --device tablet"), "Revoked 1 session.")
 	assert.Equal(t, "revoked", inspect(tablet).Reason)
 	assert.Regexp(t, "Revoked 2 sessions.*blocked for 1h", run("revoke --subject alice --block-for 1h --except-session-id "+laptop.SessionID))
 	assert.Equal(t, "active", inspect(laptop).State)
-	output, err := s.run(binary, "issue", "--subject", "alice")
+	output, err := s.run(site.Binary, "issue", "--subject", "alice")
 	assert.Error(t, err)
 	assert.Contains(t, output, "blocked")
 

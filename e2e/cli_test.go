@@ -1,12 +1,10 @@
 package e2e
 
 import (
+	"net/http"
 	"os"
-	"os/exec"
 	"os/signal"
-	"path/filepath"
 	"regexp"
-	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -15,69 +13,10 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tokengate/tokengate/controlplane/admin"
+	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/internal/stack"
 )
-
-// shell is a user's environment with nothing set up, and a cache of its own.
-type shell struct {
-	t         *testing.T
-	home, tmp string
-	env       []string
-}
-
-func newShell(t *testing.T, programs ...string) *shell {
-	t.Helper()
-	s := &shell{t: t, home: t.TempDir(), tmp: t.TempDir()}
-	bin := filepath.Join(s.home, "bin")
-	require.NoError(t, os.Mkdir(bin, 0o700))
-	for _, program := range programs {
-		path, err := stack.Find(program)
-		require.NoError(t, err)
-		require.NoError(t, os.Symlink(path, filepath.Join(bin, program)))
-	}
-	s.env = []string{"TOKENGATE_CACHE=" + s.home, "TMPDIR=" + s.tmp, "PATH=" + bin}
-	return s
-}
-
-func (s *shell) run(program string, args ...string) (string, error) {
-	cmd := exec.CommandContext(s.t.Context(), program, args...)
-	cmd.Env = s.env
-	output, err := cmd.CombinedOutput()
-	return string(output), err
-}
-
-func devArgs(t *testing.T) []string {
-	t.Helper()
-	args := []string{"dev"}
-	for _, flag := range []string{"--gateway", "--listen", "--admin-listen", "--filter-listen"} {
-		addr, err := stack.FreeAddr()
-		require.NoError(t, err)
-		args = append(args, flag, addr)
-	}
-	return args
-}
-
-func (s *shell) startDev(flags ...string) *stack.Process {
-	dev, err := stack.Start(s.t.Context(), stack.Command{Program: binary, Args: append(devArgs(s.t), flags...), Env: s.env})
-	require.NoError(s.t, err)
-	s.t.Cleanup(dev.Stop)
-	require.EventuallyWithT(s.t, func(t *assert.CollectT) { assert.Contains(t, dev.Output(), "call the gateway again") }, eventually, poll)
-	return dev
-}
-
-func childrenOf(t *testing.T, parent *stack.Process) (pids []int) {
-	t.Helper()
-	statuses, err := filepath.Glob("/proc/[0-9]*/status")
-	require.NoError(t, err)
-	for _, path := range statuses {
-		if status, _ := os.ReadFile(path); strings.Contains(string(status), "\nPPid:\t"+strconv.Itoa(parent.Pid())+"\n") {
-			pid, _ := strconv.Atoi(filepath.Base(filepath.Dir(path)))
-			pids = append(pids, pid)
-		}
-	}
-	require.Len(t, pids, 2, "Redis and Envoy")
-	return pids
-}
 
 func TestDevPrintsThreeCommandsThatWorkAndLeavesNothingBehind(t *testing.T) {
 	s := newShell(t, "envoy", "redis-server", "curl")
@@ -89,20 +28,20 @@ func TestDevPrintsThreeCommandsThatWorkAndLeavesNothingBehind(t *testing.T) {
 	require.NoError(t, err, output)
 	assert.Regexp(t, `(?s)200 OK.*"x-auth-subject": \[\s*"alice".*Revoked 1 session.*401 Unauthorized.*"reason":"revoked"`, output)
 
-	output, err = s.run("/bin/sh", "-ec", `"$0" issue --subject bob | "$0" revoke --token - --json; "$0" revoke --subject bob`, binary)
+	output, err = s.run("/bin/sh", "-ec", `"$0" issue --subject bob | "$0" revoke --token - --json; "$0" revoke --subject bob`, site.Binary)
 	require.NoError(t, err, output)
 	assert.Regexp(t, `(?s)"revoked": 1.*Found no live session`, output)
 
-	output, err = s.run(binary, "issue", "--subject", "bob", "--access-ttl", "soon")
+	output, err = s.run(site.Binary, "issue", "--subject", "bob", "--access-ttl", "soon")
 	assert.Error(t, err)
 	assert.Contains(t, output, `"access_ttl" must be a duration`)
 
-	output, err = s.run(binary, "revoke", "--subject", "alice", "--subject", "bob")
+	output, err = s.run(site.Binary, "revoke", "--subject", "alice", "--subject", "bob")
 	assert.Error(t, err)
 	assert.Contains(t, output, "give it once")
 
 	misplaced := forge()
-	output, err = s.run(binary, "revoke", misplaced)
+	output, err = s.run(site.Binary, "revoke", misplaced)
 	assert.Error(t, err)
 	assert.NotContains(t, output, misplaced)
 
@@ -117,9 +56,23 @@ func TestDevPrintsThreeCommandsThatWorkAndLeavesNothingBehind(t *testing.T) {
 	require.NoError(t, err)
 	assert.Empty(t, left)
 
-	output, err = s.run(binary, "issue", "--subject", "bob")
+	output, err = s.run(site.Binary, "issue", "--subject", "bob")
 	assert.Error(t, err)
 	assert.Contains(t, output, "tokengate dev")
+}
+
+func TestDevNamesItsProxyForTheConsole(t *testing.T) {
+	s, gateway := newShell(t, "envoy", "redis-server"), site.FreeAddr(t)
+	s.startDev("--gateway", gateway)
+	contact := s.contact()
+	roundTrip(t, http.MethodGet, "http://"+gateway, forge(), "", nil) // an idle worker reports nothing
+
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		var seen admin.Activity
+		roundTrip(t, http.MethodGet, contact.URL+"/v1/activity", contact.AdminKey, "", &seen)
+		require.Len(c, seen.Workers, 1)
+		assert.Equal(c, "dev", seen.Workers[0].Proxy)
+	}, eventually, poll)
 }
 
 func TestDevEndsWhenAPartDies(t *testing.T) {
@@ -131,23 +84,22 @@ func TestDevEndsWhenAPartDies(t *testing.T) {
 }
 
 func TestDevNamesABusyPortAndAMissingProgram(t *testing.T) {
-	args := devArgs(t)
-	args[2] = startRedis(t, stack.RedisOptions{}).Addr
-	output, err := newShell(t, "redis-server").run(binary, args...)
+	busy := site.StartRedis(t, stack.RedisOptions{}).Addr
+	output, err := newShell(t, "redis-server").run(site.Binary, site.DevArgs(t, busy)...)
 	assert.Error(t, err)
-	assert.Regexp(t, args[2]+`.*in use.*--gateway`, output)
+	assert.Regexp(t, busy+`.*in use.*--gateway`, output)
 	assert.Contains(t, output, "envoy is not on PATH")
 }
 
 func TestServeRefusesToStartUnsafely(t *testing.T) {
-	output, err := newShell(t).run(binary, "serve")
+	output, err := newShell(t).run(site.Binary, "serve")
 	assert.Error(t, err)
 	for _, secret := range []string{"TOKENGATE_SECRET", "TOKENGATE_ADMIN_KEY", "TOKENGATE_FILTER_KEY"} {
 		assert.Contains(t, output, secret+" is required")
 	}
 
-	evicting := startRedis(t, stack.RedisOptions{Args: []string{"--maxmemory-policy", "volatile-lru"}})
-	_, err = stack.StartService(t.Context(), stack.ServiceOptions{Binary: binary, RedisURL: evicting.URL(), Keys: stack.NewKeys()})
+	evicting := site.StartRedis(t, stack.RedisOptions{Args: []string{"--maxmemory-policy", "volatile-lru"}})
+	_, err = stack.StartService(t.Context(), stack.ServiceOptions{Binary: site.Binary, RedisURL: evicting.URL(), Keys: stack.NewKeys()})
 	assert.ErrorContains(t, err, "maxmemory-policy noeviction")
 }
 
@@ -155,7 +107,7 @@ func TestServeOutlivesItsTerminalUnderNohup(t *testing.T) {
 	signal.Ignore(syscall.SIGHUP) // children inherit this, which is all that nohup does
 	defer signal.Reset(syscall.SIGHUP)
 	replica, err := stack.StartService(t.Context(), stack.ServiceOptions{
-		Binary: binary, RedisURL: startRedis(t, stack.RedisOptions{}).URL(), Keys: stack.NewKeys(),
+		Binary: site.Binary, RedisURL: site.StartRedis(t, stack.RedisOptions{}).URL(), Keys: stack.NewKeys(),
 	})
 	require.NoError(t, err)
 	t.Cleanup(replica.Kill)

@@ -18,13 +18,12 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/tokengate/tokengate/controlplane/admin"
+	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/envoy"
 	"github.com/tokengate/tokengate/internal/stack"
 )
 
 const (
-	binary = "../build/tokengate"
-	module = "../build/tokengate.wasm"
 	// eventually bounds waits for things that take milliseconds on a quiet machine.
 	eventually = 30 * time.Second
 	poll       = 10 * time.Millisecond
@@ -67,10 +66,10 @@ type proxy struct {
 func newFleet(t *testing.T, options fleetOptions) *fleet {
 	t.Helper()
 	f := &fleet{t: t, options: options, keys: stack.NewKeys()}
-	f.redis = startRedis(t, stack.RedisOptions{})
+	f.redis = site.StartRedis(t, stack.RedisOptions{})
 	for i := range f.replicas {
 		f.startReplica(i, stack.ServiceOptions{
-			Binary: binary, RedisURL: f.redis.URL(), Keys: f.keys, Env: options.env,
+			Binary: site.Binary, RedisURL: f.redis.URL(), Keys: f.keys, Env: options.env,
 			Args: append([]string{"--lease", cmp.Or(options.leases[i], "250ms")}, options.flags...),
 		})
 	}
@@ -89,14 +88,6 @@ func newFleet(t *testing.T, options fleetOptions) *fleet {
 	return f
 }
 
-func startRedis(t *testing.T, options stack.RedisOptions) *stack.Redis {
-	t.Helper()
-	server, err := stack.StartRedis(t.Context(), options)
-	require.NoError(t, err)
-	t.Cleanup(server.Kill)
-	return server
-}
-
 func (f *fleet) startReplica(i int, options stack.ServiceOptions) {
 	replica, err := stack.StartService(f.t.Context(), options)
 	require.NoError(f.t, err)
@@ -108,7 +99,7 @@ func (f *fleet) startProxy(p *proxy) error {
 	started, err := stack.StartEnvoy(f.t.Context(), stack.EnvoyOptions{
 		Program: p.program, Workers: 2, FilterKey: f.keys.Filter,
 		Config: envoy.Options{
-			Upstream: f.upstream.Listener.Addr().String(), Control: p.relay.addrs, Module: module,
+			Upstream: f.upstream.Listener.Addr().String(), Control: p.relay.addrs, Module: site.Module,
 			Filter: `{"cluster":"tokengate","key_env":"TOKENGATE_FILTER_KEY"` + f.options.filter + `}`,
 			Edit: func(bootstrap map[string]any) {
 				// Connections go to the workers in turn, so two lanes reach both.
@@ -150,7 +141,17 @@ func (f *fleet) lanes() []*lane { return append(f.proxies[0].lanes[:2:2], f.prox
 func (f *fleet) admin() *admin.Client { return f.admins[f.turn.Add(1)%2] }
 
 func (f *fleet) login(subject string) string {
-	return f.issue(&admin.IssueRequest{Claims: admin.Claims{Subject: subject}}).AccessToken
+	return f.loginWith(admin.Claims{Subject: subject})
+}
+
+func (f *fleet) loginWith(claims admin.Claims) string {
+	return f.issue(&admin.IssueRequest{Claims: claims}).AccessToken
+}
+
+func (f *fleet) revokedToken() string {
+	token := f.login("gone")
+	f.revoke(admin.RevokeRequest{Token: token})
+	return token
 }
 
 func (f *fleet) issue(request *admin.IssueRequest) admin.Issued {
@@ -223,4 +224,10 @@ func (f *fleet) redisCommands() int {
 	n, err := strconv.Atoi(f.redisClient().InfoMap(f.t.Context(), "stats").Item("Stats", "total_commands_processed"))
 	require.NoError(f.t, err)
 	return n
+}
+
+// awaitCount allows for workers that report their counters a moment later.
+func (f *fleet) awaitCount(t *testing.T, name string, want uint64) {
+	t.Helper()
+	assert.EventuallyWithT(t, func(c *assert.CollectT) { assert.Equal(c, want, f.count(name), name) }, eventually, poll)
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tokengate/tokengate/controlplane/admin"
+	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/envoy"
 	"github.com/tokengate/tokengate/internal/stack"
 )
@@ -99,9 +100,8 @@ func TestTheTokenIsForwardedUnlessSwitchedOff(t *testing.T) {
 // startAlone starts a proxy with no upstream, and no relay to its replica.
 func startAlone(t *testing.T, program, key string, config envoy.Options) (*stack.Envoy, error) {
 	t.Helper()
-	nobody, err := stack.FreeAddr()
-	require.NoError(t, err)
-	config.Upstream, config.Module = nobody, module
+	nobody := site.FreeAddr(t)
+	config.Upstream, config.Module = nobody, site.Module
 	if config.Control == nil {
 		config.Control = []string{nobody}
 	}
@@ -132,7 +132,7 @@ func TestAMisspeltClusterIsNamedInTheLog(t *testing.T) {
 
 func TestTheFilterCallsTheServiceOverHTTP2(t *testing.T) {
 	keys := stack.NewKeys()
-	replica, err := stack.StartService(t.Context(), stack.ServiceOptions{Binary: binary, RedisURL: startRedis(t, stack.RedisOptions{}).URL(), Keys: keys})
+	replica, err := stack.StartService(t.Context(), stack.ServiceOptions{Binary: site.Binary, RedisURL: site.StartRedis(t, stack.RedisOptions{}).URL(), Keys: keys})
 	require.NoError(t, err)
 	t.Cleanup(replica.Kill)
 	proxy, err := startAlone(t, envoys[1], keys.Filter, envoy.Options{Control: []string{replica.FilterAddr}, Edit: func(bootstrap map[string]any) {

@@ -46,6 +46,13 @@ func roundTrip(t *testing.T, method, target, key, body string, into any) (status
 	return response.StatusCode, response.Header
 }
 
+// callJSON is roundTrip for a call that must succeed.
+func callJSON(t *testing.T, method, target, key, body string, into any) {
+	t.Helper()
+	status, _ := roundTrip(t, method, target, key, body, into)
+	require.Less(t, status, http.StatusMultipleChoices, "%s %s", method, target)
+}
+
 // anyReplica returns the replicas in turn.
 func (f *fleet) anyReplica() *stack.Service { return f.replicas[f.turn.Add(1)%2] }
 
@@ -57,8 +64,7 @@ func (f *fleet) postForm(t *testing.T, path, form string) (answer granted) {
 
 func (f *fleet) callAdmin(t *testing.T, method, path, body string, into any) {
 	t.Helper()
-	status, _ := roundTrip(t, method, f.anyReplica().AdminURL()+path, f.keys.Admin, body, into)
-	require.Less(t, status, http.StatusMultipleChoices, "%s %s", method, path)
+	callJSON(t, method, f.anyReplica().AdminURL()+path, f.keys.Admin, body, into)
 }
 
 // refreshAs takes a public client's id, or none.

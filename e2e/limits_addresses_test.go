@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"net/netip"
-	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -146,12 +145,7 @@ func (f *limited) testAddressFlood(t *testing.T) {
 			assert.Equal(t, admitted, p.lanes[0].visit("/roomy", token).verdict(), "other limits go on working")
 			return counted.Load() >= requests
 		}, 2*eventually, 10*poll)
-		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.Pid()))
-		require.NoError(t, err)
-		_, resident, _ := strings.Cut(string(status), "VmRSS:")
-		_, err = fmt.Sscan(resident, &kib)
-		require.NoError(t, err)
-		return kib
+		return int(memoryOf(t, p.Process).VmRSS >> 10)
 	}
 	before := residentAfter(warm)
 	growth := residentAfter(flood) - before

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/internal/stack"
 	"github.com/tokengate/tokengate/shared/wire"
 )
@@ -24,7 +25,7 @@ func (f *limited) testCacheOutages(t *testing.T) {
 		{
 			"killed",
 			func() { f.cache.Kill() },
-			func() { f.cache = startRedis(f.t, stack.RedisOptions{Addr: f.cache.Addr}) },
+			func() { f.cache = site.StartRedis(f.t, stack.RedisOptions{Addr: f.cache.Addr}) },
 		},
 	} {
 		t.Run(c.name, func(t *testing.T) {

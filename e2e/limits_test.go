@@ -14,6 +14,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tokengate/tokengate/controlplane/admin"
+	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/internal/stack"
 	"github.com/tokengate/tokengate/shared/wire"
 )
@@ -53,7 +54,7 @@ type limited struct {
 }
 
 func TestLimits(t *testing.T) {
-	f := &limited{cache: startRedis(t, stack.RedisOptions{})}
+	f := &limited{cache: site.StartRedis(t, stack.RedisOptions{})}
 	f.fleet = newFleet(t, fleetOptions{
 		filter: `,"allowed_origins":["https://friend.example"],"routes":[` + addressRoutes() + limitedRoutes + `]`,
 		flags:  []string{"--cache-redis", f.cache.URL()},

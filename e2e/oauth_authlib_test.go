@@ -33,7 +33,7 @@ func (s *oauthSite) testAuthlib(t *testing.T) {
 	for _, client := range clients {
 		secrets[client.ClientID] = s.register(t, client)
 	}
-	site, err := json.Marshal(map[string]any{
+	setup, err := json.Marshal(map[string]any{
 		"issuer": s.issuer, "gateway": s.fleet.proxies[0].URL(), "password": s.password,
 		"redirect_uri": webCallback, "audience": apiAudience, "secrets": secrets,
 	})
@@ -43,7 +43,7 @@ func (s *oauthSite) testAuthlib(t *testing.T) {
 	defer cancel()
 	script := exec.CommandContext(ctx, python, "testdata/authlib/interop.py")
 	// Authlib otherwise insists on https, and requests would obey a proxy variable.
-	script.Env = append(script.Environ(), "SITE="+string(site), "AUTHLIB_INSECURE_TRANSPORT=1", "no_proxy=127.0.0.1")
+	script.Env = append(script.Environ(), "SITE="+string(setup), "AUTHLIB_INSECURE_TRANSPORT=1", "no_proxy=127.0.0.1")
 	output, err := script.CombinedOutput()
 	t.Logf("%s", output)
 	require.NoError(t, err)

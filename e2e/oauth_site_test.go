@@ -2,14 +2,12 @@ package e2e
 
 import (
 	"crypto/rand"
-	"encoding/json"
 	"net/http"
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"sync/atomic"
 	"testing"
 
@@ -17,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tokengate/tokengate/controlplane/admin"
+	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/internal/stack"
 )
 
@@ -57,8 +56,7 @@ func newOAuthSite(t *testing.T) *oauthSite {
 	t.Helper()
 	balancer := httptest.NewUnstartedServer(nil)
 	t.Cleanup(balancer.Close)
-	loginAddr, err := stack.FreeAddr()
-	require.NoError(t, err)
+	loginAddr := site.FreeAddr(t)
 	s := &oauthSite{issuer: "http://" + balancer.Listener.Addr().String(), loginURL: "http://" + loginAddr, password: rand.Text()}
 
 	sessionKey := "TOKENGATE_SESSION_KEY=" + rand.Text() + rand.Text()
@@ -117,21 +115,4 @@ func appClient(id, callback string, public bool) admin.ClientSettings {
 func (s *oauthSite) expect(t *testing.T, want, token string) {
 	t.Helper()
 	assert.Equal(t, map[string]int{want: 4}, outcomes(s.fleet.lanes(), token))
-}
-
-// callJSON requires success, and decodes the answer unless that is nil.
-func callJSON(t *testing.T, method, target, key, body string, answer any) {
-	t.Helper()
-	request, err := http.NewRequestWithContext(t.Context(), method, target, strings.NewReader(body))
-	require.NoError(t, err)
-	if key != "" {
-		request.Header.Set("Authorization", "Bearer "+key)
-	}
-	response, err := http.DefaultClient.Do(request)
-	require.NoError(t, err)
-	defer response.Body.Close()
-	require.Less(t, response.StatusCode, http.StatusMultipleChoices, "%s %s", method, target)
-	if answer != nil {
-		require.NoError(t, json.NewDecoder(response.Body).Decode(answer))
-	}
 }

@@ -15,6 +15,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/internal/stack"
 )
 
@@ -26,7 +27,7 @@ type keycloak struct {
 
 func startKeycloak(t *testing.T) *keycloak {
 	t.Helper()
-	addr := freeAddr(t)
+	addr := site.FreeAddr(t)
 	host, port, err := net.SplitHostPort(addr)
 	require.NoError(t, err)
 	k := &keycloak{url: "http://" + addr, issuer: "http://" + addr + "/realms/shop", secret: rand.Text()}

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
+
+	"github.com/tokengate/tokengate/e2e/site"
 )
 
 // The third takes the audiences of ID and refresh tokens too, so only their kind can refuse them.
@@ -41,7 +43,7 @@ type keycloakSite struct {
 
 func TestRealKeycloak(t *testing.T) {
 	k := startKeycloak(t)
-	f := newOutsideFleet(t, fmt.Sprintf(keycloakIssuers, k.issuer, tempFile(t, k.secret)), fleetOptions{
+	f := newOutsideFleet(t, fmt.Sprintf(keycloakIssuers, k.issuer, site.TempFile(t, k.secret)), fleetOptions{
 		filter: `,"routes":[{"prefix":"/signed","issuers":["signed"]},{"prefix":"/lax","issuers":["lax"]},
 			{"prefix":"/introspected","issuers":["introspected"]}]`,
 	})

@@ -13,6 +13,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tokengate/tokengate/controlplane/admin"
+	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/internal/stack"
 )
 
@@ -28,7 +29,7 @@ issuers:
 `
 
 func TestRealOIDCProvider(t *testing.T) {
-	addr, secret := freeAddr(t), rand.Text()
+	addr, secret := site.FreeAddr(t), rand.Text()
 	issuer := "http://" + addr
 	server, err := stack.Start(t.Context(), stack.Command{
 		Program: "oidc-provider", Args: []string{addr, secret},
@@ -36,7 +37,7 @@ func TestRealOIDCProvider(t *testing.T) {
 	})
 	require.NoError(t, err)
 	t.Cleanup(server.Kill)
-	f := newOutsideFleet(t, fmt.Sprintf(oidcProviderIssuers, issuer, tempFile(t, secret)), fleetOptions{
+	f := newOutsideFleet(t, fmt.Sprintf(oidcProviderIssuers, issuer, site.TempFile(t, secret)), fleetOptions{
 		filter: `,"routes":[{"prefix":"/open","issuers":["open"]},{"prefix":"/registered","issuers":["registered"]}]`,
 	})
 	open, registered := entranceAt("/open", f.lanes()), entranceAt("/registered", f.lanes())

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
-	"os"
-	"path/filepath"
 	"strings"
 	"testing"
 
@@ -13,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tokengate/tokengate/controlplane/provider/providertest"
+	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/envoy"
 	"github.com/tokengate/tokengate/internal/stack"
 )
@@ -72,7 +71,7 @@ func newOutsideSite(t *testing.T) *outsideSite {
 	}
 	s.issuers["corp"].AddKey(ellipticKey, providertest.ES256)
 	s.issuers["keyless"].SetMode(providertest.Down)
-	nowhere := freeAddr(t)
+	nowhere := site.FreeAddr(t)
 	config += fmt.Sprintf("  - {name: unreachable, introspection: {url: 'http://%s/introspect'}}\n", nowhere)
 
 	upstream := httptest.NewServer(http.HandlerFunc(s.serveUpstream))
@@ -96,7 +95,7 @@ func newOutsideSite(t *testing.T) *outsideSite {
 // newOutsideFleet gives the replicas a configuration file. Its workers have their Bloom filters.
 func newOutsideFleet(t *testing.T, config string, options fleetOptions) *fleet {
 	t.Helper()
-	options.flags = []string{"--config", tempFile(t, config)}
+	options.flags = []string{"--config", site.TempFile(t, config)}
 	f := newFleet(t, options)
 	f.awaitBloom(uint64(len(f.lanes())))
 	return f
@@ -145,18 +144,4 @@ func (e entrance) identity(t *testing.T, token string) map[string]string {
 		}
 	}
 	return found
-}
-
-func tempFile(t *testing.T, text string) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "file")
-	require.NoError(t, os.WriteFile(path, []byte(text), 0o600))
-	return path
-}
-
-func freeAddr(t *testing.T) string {
-	t.Helper()
-	addr, err := stack.FreeAddr()
-	require.NoError(t, err)
-	return addr
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/tokengate/tokengate/controlplane/admin"
+	"github.com/tokengate/tokengate/e2e/site"
 )
 
 func TestOutsideProviders(t *testing.T) {
@@ -56,7 +57,7 @@ func (s *outsideSite) testRevokeCommand(t *testing.T) {
 		n := strconv.Itoa(i)
 		token := is.JWT(providerClaims{"jti": "j" + n, "sid": "s" + n, "sub": "u" + n})
 		is.expect(t, "200 u"+n, token)
-		command := exec.CommandContext(t.Context(), binary, strings.Fields("revoke --issuer operated "+strings.Replace(flags, "TOKEN", token, 1))...)
+		command := exec.CommandContext(t.Context(), site.Binary, strings.Fields("revoke --issuer operated "+strings.Replace(flags, "TOKEN", token, 1))...)
 		command.Env = []string{"TOKENGATE_URL=" + s.replicas[0].AdminURL(), "TOKENGATE_ADMIN_KEY=" + s.keys.Admin}
 		output, err := command.CombinedOutput()
 		assert.NoError(t, err, "%s", output)

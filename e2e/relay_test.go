@@ -94,3 +94,19 @@ func (r *relay) hold(path string) *gate {
 	}))
 	return g
 }
+
+// countCalls counts one kind of call until the test ends. The filter's own counters lag.
+func countCalls(t *testing.T, path string, proxies ...*proxy) *atomic.Int64 {
+	t.Helper()
+	calls := new(atomic.Int64)
+	for _, p := range proxies {
+		t.Cleanup(p.relay.heal)
+		p.relay.inject(func(w http.ResponseWriter, r *http.Request, replica http.Handler) {
+			if r.URL.Path == path {
+				calls.Add(1)
+			}
+			replica.ServeHTTP(w, r)
+		})
+	}
+	return calls
+}

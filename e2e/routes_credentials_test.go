@@ -13,7 +13,7 @@ import (
 	"github.com/tokengate/tokengate/shared/wire"
 )
 
-func (s *site) testTokenHeader(t *testing.T) {
+func (s *routeSite) testTokenHeader(t *testing.T) {
 	alice, bob := s.login("alice"), s.login("bob")
 	key := "X-API-Key: " + alice
 	s.check(t, []routeCase{
@@ -43,7 +43,7 @@ func (s *site) testTokenHeader(t *testing.T) {
 }
 
 // The route that names the parameter is not the one that decides these.
-func (s *site) testTokenQueryInOtherSpellings(t *testing.T) {
+func (s *routeSite) testTokenQueryInOtherSpellings(t *testing.T) {
 	query := "?access_token=" + s.login("alice")
 	s.expectLogged(t, "400 ambiguous_route", get("/ws/100%"+query), accessLogLine{Path: "/ws/100%", Reason: "ambiguous_route"}, func(*reply) {})
 	s.expectLogged(t, "401 missing", get("/events.json"+query), accessLogLine{Path: "/events.json", Reason: "missing"}, func(*reply) {})
@@ -60,7 +60,7 @@ func (r *reply) mentions(text string) bool {
 	return slices.ContainsFunc(all, func(value string) bool { return strings.Contains(value, text) })
 }
 
-func (s *site) testTokenQuery(t *testing.T) {
+func (s *routeSite) testTokenQuery(t *testing.T) {
 	alice, bob, dead := s.login("alice"), s.login("bob"), s.revokedToken()
 	for _, c := range []struct {
 		want, reason, left string
@@ -100,7 +100,7 @@ func (s *site) testTokenQuery(t *testing.T) {
 	}
 }
 
-func (s *site) testForwardToken(t *testing.T) {
+func (s *routeSite) testForwardToken(t *testing.T) {
 	alice := s.login("alice")
 	for _, c := range []struct {
 		request      verbatim
@@ -130,7 +130,7 @@ func claimHeaders(fields map[string][]string) map[string]string {
 	return found
 }
 
-func (s *site) testMappedClaims(t *testing.T) {
+func (s *routeSite) testMappedClaims(t *testing.T) {
 	issued := s.issue(&admin.IssueRequest{Claims: admin.Claims{
 		Subject: "alice", Username: "Zoë, 100%", Plan: "pro", Audience: []string{"a,b", "c"},
 		Extensions: []byte(`{"tenant": "a,b\r\nx-auth-roles: admin ", "org": {"groups": ["東京", "x,y"], "seats": 12}}`),
@@ -150,7 +150,7 @@ func (s *site) testMappedClaims(t *testing.T) {
 	})
 }
 
-func (s *site) testForgedIdentity(t *testing.T) {
+func (s *routeSite) testForgedIdentity(t *testing.T) {
 	var forged []string
 	for name := range strings.FieldsSeq(`X-Auth-Subject X-Auth-Subject x-auth-roles X-AUTH-SESSION X-Auth-Issuer x_auth_subject x.auth_scope
 		X-Tenant x_tenant X-User X_User x.groups X-Plan`) {

@@ -12,7 +12,7 @@ import (
 
 // Each of these would pass, were it taken as it is written: open.example needs no
 // token outside its earlier routes, and neither do /public and /wiki.
-func (s *site) testSpellings(t *testing.T) {
+func (s *routeSite) testSpellings(t *testing.T) {
 	var requests []verbatim
 	for target := range strings.FieldsSeq(`
 		/public/../admin /public/%2e%2e/admin /public/.%2E/admin /public/%252e%252e/admin /public/..;/admin /public/..%2fadmin
@@ -76,7 +76,7 @@ func (s *site) testSpellings(t *testing.T) {
 	})
 }
 
-func (s *site) testOrdinaryURLs(t *testing.T) {
+func (s *routeSite) testOrdinaryURLs(t *testing.T) {
 	alice := asBearer(s.login("alice"))
 	for rest := range strings.FieldsSeq(`
 		/ /a/b/ //a /a//b /A.B /.well-known/x /..a /a...b /v1.2.3/app.min.js /a%2Fb /a%2fb/c /a%20b /a+b /100%25 /caf%C3%A9 /caf%E9 /%F0%9F%99%82

@@ -1,18 +1,12 @@
 package e2e
 
 import (
-	"crypto/rand"
-	"encoding/json"
-	"net/http"
-	"strings"
-	"sync/atomic"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
 	"github.com/tokengate/tokengate/controlplane/admin"
-	"github.com/tokengate/tokengate/envoy"
 	"github.com/tokengate/tokengate/shared/wire"
 )
 
@@ -49,35 +43,8 @@ const siteRoutes = `,
 	{"hosts": ["open.example"], "auth": "none"}
 ]`
 
-// site is a fleet with siteRoutes, in front of a recorder.
-type site struct {
-	*fleet
-	recorder *recorder
-	clients  []*wireClient
-}
-
-func newSite(t *testing.T, filter string) *site {
-	t.Helper()
-	s := &site{recorder: newRecorder(t)}
-	s.fleet = newFleet(t, fleetOptions{filter: filter, edit: func(bootstrap map[string]any) {
-		permissive(bootstrap)
-		manager := envoy.ConnectionManager(bootstrap)
-		manager["normalize_path"], manager["merge_slashes"], manager["path_with_escaped_slashes_action"] = false, false, "KEEP_UNCHANGED"
-		manager["delayed_close_timeout"] = "0s" // or each protocol error takes a second
-		format := manager["access_log"].([]any)[0].(map[string]any)
-		for _, key := range []string{"typed_config", "log_format", "json_format"} {
-			format = format[key].(map[string]any)
-		}
-		// As Envoy's default format does, which keeps the query.
-		format["path"], format["mark"] = "%REQ(X-ENVOY-ORIGINAL-PATH?:PATH)%", "%REQ(X-MARK)%"
-		assert.NoError(t, envoy.SetEndpoints(envoy.UpstreamCluster(bootstrap), s.recorder.addr))
-	}})
-	s.clients = s.wireClients()
-	return s
-}
-
 func TestRoutes(t *testing.T) {
-	s := newSite(t, siteRoutes)
+	s := newRouteSite(t, siteRoutes)
 	t.Run("the first match decides", s.testMatching)
 	t.Run("auth says who needs a token", s.testAuthModes)
 	t.Run("a cached token is judged anew on each route", s.testClaims)
@@ -95,84 +62,7 @@ func TestRoutes(t *testing.T) {
 	t.Run("an outage refuses only what needs a check", s.testOutage)
 }
 
-// routeCase is a request and its outcome, as reply.String gives it.
-type routeCase struct {
-	want    string
-	request verbatim
-}
-
-// check sends each request to both proxies over both protocols.
-func (s *site) check(t *testing.T, cases []routeCase) {
-	t.Helper()
-	for _, c := range cases {
-		s.each(t, c.want, c.request, func(*reply) {})
-	}
-}
-
-func (s *site) each(t *testing.T, want string, request verbatim, inspect func(*reply)) {
-	t.Helper()
-	for _, client := range s.clients {
-		before := s.recorder.arrivals.Load()
-		r := client.send(request)
-		if assert.Equal(t, want, r.String(), "%v: %q", client, request) {
-			assert.Equal(t, r.status == http.StatusOK, s.recorder.arrivals.Load() > before, "%v: %q reached the upstream", client, request)
-			inspect(r)
-		}
-	}
-}
-
-type accessLogLine struct{ Path, Reason, Mode string }
-
-// expectLogged is each, and also checks the line that the access log has for each request.
-func (s *site) expectLogged(t *testing.T, want string, request verbatim, line accessLogLine, inspect func(*reply)) {
-	t.Helper()
-	mark := rand.Text()
-	s.each(t, want, request.with("X-Mark: "+mark), inspect)
-	for _, p := range s.proxies {
-		assert.Equal(t, []accessLogLine{line, line}, p.awaitLogged(t, mark, 2), p.program)
-	}
-}
-
-func (p *proxy) awaitLogged(t *testing.T, mark string, n int) (lines []accessLogLine) {
-	t.Helper()
-	require.Eventually(t, func() bool { return strings.Count(p.Output(), mark) >= n && strings.HasSuffix(p.Output(), "\n") }, eventually, poll)
-	for text := range strings.Lines(p.Output()) {
-		if strings.Contains(text, mark) {
-			var line accessLogLine
-			require.NoError(t, json.Unmarshal([]byte(text), &line))
-			lines = append(lines, line)
-		}
-	}
-	return lines
-}
-
-func (f *fleet) loginWith(claims admin.Claims) string {
-	return f.issue(&admin.IssueRequest{Claims: claims}).AccessToken
-}
-
-func (f *fleet) revokedToken() string {
-	token := f.login("gone")
-	f.revoke(admin.RevokeRequest{Token: token})
-	return token
-}
-
-// countCalls counts one kind of call until the test ends. The filter's own counters lag.
-func countCalls(t *testing.T, path string, proxies ...*proxy) *atomic.Int64 {
-	t.Helper()
-	calls := new(atomic.Int64)
-	for _, p := range proxies {
-		t.Cleanup(p.relay.heal)
-		p.relay.inject(func(w http.ResponseWriter, r *http.Request, replica http.Handler) {
-			if r.URL.Path == path {
-				calls.Add(1)
-			}
-			replica.ServeHTTP(w, r)
-		})
-	}
-	return calls
-}
-
-func (s *site) testMatching(t *testing.T) {
+func (s *routeSite) testMatching(t *testing.T) {
 	alice, staff := asBearer(s.login("alice")), asBearer(s.loginWith(admin.Claims{Subject: "sam", Roles: []string{"staff"}}))
 	s.check(t, []routeCase{
 		{"200 ", get("/healthz")},
@@ -211,7 +101,7 @@ func (s *site) testMatching(t *testing.T) {
 	})
 }
 
-func (s *site) testAuthModes(t *testing.T) {
+func (s *routeSite) testAuthModes(t *testing.T) {
 	live, dead := s.login("alice"), s.revokedToken()
 	crossSite := []string{"Cookie: sid=" + live, "Sec-Fetch-Site: cross-site", "Origin: https://other.example"}
 	for _, c := range []struct {
@@ -241,7 +131,7 @@ func (s *site) testAuthModes(t *testing.T) {
 	s.check(t, []routeCase{{"200 ", get("/optional-admin")}, {"403 scope", get("/optional-admin", asBearer(live))}})
 }
 
-func (s *site) testClaims(t *testing.T) {
+func (s *routeSite) testClaims(t *testing.T) {
 	as := func(claims admin.Claims) string {
 		claims.Subject = "alice"
 		return asBearer(s.loginWith(claims))
@@ -271,7 +161,7 @@ func (s *site) testClaims(t *testing.T) {
 	})
 }
 
-func (s *site) testChanges(t *testing.T) {
+func (s *routeSite) testChanges(t *testing.T) {
 	token := asBearer(s.login("carol"))
 	for _, step := range []struct {
 		change    admin.ChangeRequest
@@ -288,7 +178,7 @@ func (s *site) testChanges(t *testing.T) {
 	}
 }
 
-func (s *site) testCORS(t *testing.T) {
+func (s *routeSite) testCORS(t *testing.T) {
 	const friend, stranger, asks = "Origin: https://friend.example", "Origin: https://other.example", "Access-Control-Request-Method: PUT"
 	root := asBearer(s.loginWith(admin.Claims{Subject: "root", Scope: "admin"}))
 	s.check(t, []routeCase{
@@ -321,7 +211,7 @@ func (s *site) testCORS(t *testing.T) {
 	}
 }
 
-func (s *site) testShadow(t *testing.T) {
+func (s *routeSite) testShadow(t *testing.T) {
 	alice, root := asBearer(s.login("alice")), asBearer(s.loginWith(admin.Claims{Subject: "root", Scope: "admin"}))
 	require.Equal(t, "200 alice", s.clients[0].send(get("/shadow-limit", alice)).String())
 	for _, c := range []struct {
@@ -340,23 +230,7 @@ func (s *site) testShadow(t *testing.T) {
 	s.expectLogged(t, "403 scope", get("/admin", alice), accessLogLine{Path: "/admin", Reason: "scope"}, func(*reply) {})
 }
 
-func (s *site) expectShadowed(t *testing.T, want, reason string, request verbatim) {
-	t.Helper()
-	s.expectLogged(t, want, request, accessLogLine{request.target, reason, "shadow"}, func(r *reply) {
-		for _, name := range []string{"Ratelimit", "Retry-After", "Www-Authenticate"} {
-			assert.NotContains(t, r.header, name)
-		}
-	})
-	s.awaitCount(t, "shadow_"+reason, uint64(len(s.clients)))
-}
-
-// awaitCount allows for workers that report their counters a moment later.
-func (f *fleet) awaitCount(t *testing.T, name string, want uint64) {
-	t.Helper()
-	assert.EventuallyWithT(t, func(c *assert.CollectT) { assert.Equal(c, want, f.count(name), name) }, eventually, poll)
-}
-
-func (s *site) testOutage(t *testing.T) {
+func (s *routeSite) testOutage(t *testing.T) {
 	unseen := s.login("alice")
 	s.inject(cut)
 	defer s.heal()
@@ -370,7 +244,7 @@ func (s *site) testOutage(t *testing.T) {
 }
 
 func TestRoutesAndLimitsWorkTogether(t *testing.T) {
-	s := newSite(t, `,
+	s := newRouteSite(t, `,
 		"issuers": ["local", "corp"],
 		"cookie": "sid",
 		"limits": [{"name": "api", "per": "subject", "rate": "100/1s", "burst": 200}],
@@ -397,7 +271,7 @@ func TestRoutesAndLimitsWorkTogether(t *testing.T) {
 }
 
 func TestRoutesInheritShadowMode(t *testing.T) {
-	s := newSite(t, `, "mode": "shadow", "audience": ["api"], "routes": [{"prefix": "/admin", "scopes": ["admin"]}]`)
+	s := newRouteSite(t, `, "mode": "shadow", "audience": ["api"], "routes": [{"prefix": "/admin", "scopes": ["admin"]}]`)
 	s.expectShadowed(t, "200 ", "malformed", get("/", asBearer("junk"), "X-Auth-Subject: root"))
 	s.expectShadowed(t, "200 alice", "audience", get("/admin", asBearer(s.login("alice"))))
 	s.expectShadowed(t, "200 ", "ambiguous_route", get("/a/../admin", "X-Auth-Subject: root"))

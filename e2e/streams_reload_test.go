@@ -27,7 +27,7 @@ func (d *discoveredFilter) edit(bootstrap map[string]any) {
 		d.filter["@type"] = "type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig"
 		d.publish()
 	})
-	bootstrap["node"] = map[string]any{"id": "test", "cluster": "test"}
+	envoy.SetNode(bootstrap, "test")
 	filters[0] = map[string]any{"name": "tokengate", "config_discovery": map[string]any{
 		"config_source": map[string]any{"path_config_source": map[string]any{"path": d.path}},
 		"type_urls":     []any{"type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm"},

@@ -11,11 +11,10 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/assert"
-	"github.com/stretchr/testify/require"
 
 	"github.com/tokengate/tokengate/controlplane/admin"
+	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/envoy"
-	"github.com/tokengate/tokengate/internal/stack"
 )
 
 // streamRoutes go by host, since a gRPC client cannot choose its path.
@@ -36,8 +35,7 @@ type streamSite struct {
 func newStreamSite(t *testing.T, edits ...func(bootstrap map[string]any)) *streamSite {
 	t.Helper()
 	s := &streamSite{backend: newStreamUpstream(t)}
-	nowhere, err := stack.FreeAddr()
-	require.NoError(t, err)
+	nowhere := site.FreeAddr(t)
 	s.fleet = newFleet(t, fleetOptions{filter: streamRoutes, edit: func(bootstrap map[string]any) {
 		routeStreams(t, bootstrap, s.backend, nowhere)
 		for _, edit := range edits {

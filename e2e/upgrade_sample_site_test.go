@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tokengate/tokengate/controlplane/provider/providertest"
+	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/internal/stack"
 	"github.com/tokengate/tokengate/shared/token"
 	"github.com/tokengate/tokengate/shared/wire"
@@ -68,11 +69,11 @@ type sampleSite struct {
 
 func newSampleSite(t *testing.T) *sampleSite {
 	t.Helper()
-	return &sampleSite{&fleet{t: t, keys: sampleKeys, redis: startRedis(t, stack.RedisOptions{})}, providertest.New(t)}
+	return &sampleSite{&fleet{t: t, keys: sampleKeys, redis: site.StartRedis(t, stack.RedisOptions{})}, providertest.New(t)}
 }
 
 func (s *sampleSite) start(binary string) {
-	config := tempFile(s.t, "issuers:\n"+s.corp.IntrospectedYAML("corp", "registered_only: true"))
+	config := site.TempFile(s.t, "issuers:\n"+s.corp.IntrospectedYAML("corp", "registered_only: true"))
 	s.startAlone(stack.ServiceOptions{Binary: binary, Args: []string{"--config", config, "--lease", "10ms", "--login-url", unservedLoginPage}})
 }
 

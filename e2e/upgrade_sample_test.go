@@ -11,6 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/tokengate/tokengate/controlplane/admin"
+	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/internal/stack"
 	"github.com/tokengate/tokengate/shared/bloom"
 	"github.com/tokengate/tokengate/shared/reason"
@@ -34,12 +35,12 @@ func checkSample(t *testing.T, dir string) {
 	require.Less(t, time.Since(stored.Written), sampleLife, "its sessions have lapsed: write it again, as docs/development.md says")
 
 	// With an issuer, a replica would add to the log as soon as it had fetched that issuer's keys.
-	s.startAlone(stack.ServiceOptions{Binary: binary, Args: []string{"--lease", "10ms"}})
+	s.startAlone(stack.ServiceOptions{Binary: site.Binary, Args: []string{"--lease", "10ms"}})
 	_, changes := s.changesSince(stored.Cursor)
 	assert.Equal(t, stored.Changes, changes)
 	s.replicas[0].Stop()
 
-	s.start(binary)
+	s.start(site.Binary)
 	assert.Equal(t, stored.JWKS, s.jwks())
 	s.checkCounts(t, time.Since(stored.Written))
 	live := s.checkStandings(t, stored.Standings)
@@ -107,7 +108,7 @@ func (s *sampleSite) checkCounts(t *testing.T, age time.Duration) {
 
 func TestANewerFormatStopsARunningReplicaAndItsRestart(t *testing.T) {
 	s := newSampleSite(t)
-	s.start(binary)
+	s.start(site.Binary)
 	replica := s.replicas[0]
 	require.NoError(t, s.redisClient().Set(t.Context(), "auth:token:prod:config:{all}:format", 99, 0).Err())
 

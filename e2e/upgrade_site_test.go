@@ -18,6 +18,7 @@ import (
 
 	"github.com/tokengate/tokengate/controlplane/admin"
 	"github.com/tokengate/tokengate/controlplane/provider/providertest"
+	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/envoy"
 	"github.com/tokengate/tokengate/internal/stack"
 )
@@ -53,14 +54,14 @@ func newUpgradeSite(t *testing.T, oldBinary, oldModule string) *upgradeSite {
 		"registered": {Server: registered, name: "registered", mint: registered.Opaque},
 	}}}
 	config := "issuers:\n" + signed.YAML("signed") + registered.IntrospectedYAML("registered", "recheck: 10m", "registered_only: true")
-	upstream, nowhere := httptest.NewServer(http.HandlerFunc(s.serveUpstream)), freeAddr(t)
+	upstream, nowhere := httptest.NewServer(http.HandlerFunc(s.serveUpstream)), site.FreeAddr(t)
 	t.Cleanup(upstream.Close)
 	route := func(bootstrap map[string]any) {
 		routeStreams(t, bootstrap, s.backend, nowhere)
 		assert.NoError(t, envoy.SetEndpoints(envoy.UpstreamCluster(bootstrap), upstream.Listener.Addr().String()))
 	}
 	s.fleet = newFleet(t, fleetOptions{
-		filter: upgradeRoutes, edit: route, flags: []string{"--config", tempFile(t, config), "--login-url", unservedLoginPage},
+		filter: upgradeRoutes, edit: route, flags: []string{"--config", site.TempFile(t, config), "--login-url", unservedLoginPage},
 	})
 
 	// Nothing that this release has written may be left for the previous one to start from.

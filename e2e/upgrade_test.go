@@ -16,6 +16,7 @@ import (
 
 	"github.com/tokengate/tokengate/controlplane/admin"
 	"github.com/tokengate/tokengate/controlplane/sessions"
+	"github.com/tokengate/tokengate/e2e/site"
 )
 
 func TestUpgradeAndRollBack(t *testing.T) {
@@ -26,8 +27,8 @@ func TestUpgradeAndRollBack(t *testing.T) {
 		replica int
 		binary  string
 	}{
-		{"half upgraded", 0, binary},
-		{"upgraded", 1, binary},
+		{"half upgraded", 0, site.Binary},
+		{"upgraded", 1, site.Binary},
 		{"half rolled back", 0, oldBinary},
 		{"rolled back", 1, oldBinary},
 	} {

@@ -42,8 +42,8 @@ func TestDoctorTriesARealGateway(t *testing.T) {
 	assert.Contains(t, u.finds("gateway_refuses", "--audience api --roles ops --gateway", gateway+"/strict"), "--scope")
 	assert.Contains(t, u.finds("gateway_refuses", "--audience api --scope read --gateway", gateway+"/strict"), "--roles")
 	u.finds("", "--audience api --scope read --roles ops --gateway", gateway+"/strict")
-	u.finds("gateway_unreachable", "--gateway", "http://"+freeAddr(t))
-	u.finds("gateway_no_session", "--url http://"+freeAddr(t)+" --gateway", gateway)
+	u.finds("gateway_unreachable", "--gateway", "http://"+site.FreeAddr(t))
+	u.finds("gateway_no_session", "--url http://"+site.FreeAddr(t)+" --gateway", gateway)
 	u.fails(2, "--gateway must start with", "doctor --gateway localhost:8080")
 
 	elsewhere := s.StartReplica(stack.ServiceOptions{Args: []string{"--namespace", "auth:token:other"}})

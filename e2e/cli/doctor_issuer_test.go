@@ -12,10 +12,11 @@ import (
 	"github.com/stretchr/testify/assert"
 
 	"github.com/tokengate/tokengate/controlplane/provider/providertest"
+	"github.com/tokengate/tokengate/e2e/site"
 )
 
 func (p *patient) withIssuers(items string) user {
-	return p.with("TOKENGATE_CONFIG=" + writeFile(p.t, "issuers:\n"+items))
+	return p.with("TOKENGATE_CONFIG=" + site.TempFile(p.t, "issuers:\n"+items))
 }
 
 func TestDoctorFindsFaultsInIssuers(t *testing.T) {
@@ -24,7 +25,7 @@ func TestDoctorFindsFaultsInIssuers(t *testing.T) {
 
 	slashed := strings.Replace(signed, idp.URL, idp.URL+"/", 1)
 	assert.Contains(t, p.withIssuers(slashed).finds("issuer_mismatch", ""), fmt.Sprintf("calls itself %q", idp.URL))
-	p.withIssuers(strings.Replace(asked, idp.SecretFile, writeFile(t, "wrong"), 1)).finds("issuer_credentials", "")
+	p.withIssuers(strings.Replace(asked, idp.SecretFile, site.TempFile(t, "wrong"), 1)).finds("issuer_credentials", "")
 	idp.SetMode(providertest.EmptyJWKS)
 	p.withIssuers(signed).finds("issuer_keys", "")
 	idp.SetMode(providertest.Down)
@@ -51,7 +52,7 @@ func TestDoctorKnowsKeycloaksTwoTraps(t *testing.T) {
 	issuer := func(name, audience string) user {
 		return p.withIssuers(fmt.Sprintf(`- {name: kc, issuer: %q, audience: %s, introspection: {url: "%s/introspect", client_id: gateway}}`, name, audience, realm))
 	}
-	assert.Contains(t, issuer("https://"+freeAddr(t)+"/realms/shop", "gateway").finds("issuer_mismatch", ""), "hostname option")
+	assert.Contains(t, issuer("https://"+site.FreeAddr(t)+"/realms/shop", "gateway").finds("issuer_mismatch", ""), "hostname option")
 	assert.Contains(t, issuer(realm, "account").finds("issuer_audience", ""), "audience mapper")
 
 	unmapped := providertest.New(t).JWT(providertest.Claims{"iss": realm, "aud": "account", "typ": "Bearer"})

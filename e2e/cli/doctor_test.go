@@ -36,9 +36,7 @@ func newPatient(t *testing.T) *patient {
 
 func startRedis(t *testing.T, args ...string) (*stack.Redis, *redis.Client) {
 	t.Helper()
-	server, err := stack.StartRedis(t.Context(), stack.RedisOptions{Args: args})
-	require.NoError(t, err)
-	t.Cleanup(server.Kill)
+	server := site.StartRedis(t, stack.RedisOptions{Args: args})
 	direct := redis.NewClient(&redis.Options{Addr: server.Addr})
 	t.Cleanup(func() { direct.Close() })
 	return server, direct
@@ -88,7 +86,7 @@ func (u user) finds(codes, flags string, args ...string) (text string) {
 func TestAHealthyDeploymentHasNoFindingAndIsLeftAlone(t *testing.T) {
 	p, idp := newPatient(t), providertest.New(t)
 	cache, _ := startRedis(t, "--maxmemory", "50mb", "--maxmemory-policy", "allkeys-lru")
-	flags := []string{"--cache-redis", cache.URL(), "--config", writeFile(t, "issuers:\n"+idp.YAML("signed")+idp.IntrospectedYAML("asked"))}
+	flags := []string{"--cache-redis", cache.URL(), "--config", site.TempFile(t, "issuers:\n"+idp.YAML("signed")+idp.IntrospectedYAML("asked"))}
 
 	p.finds("", "--strict", flags...)
 	assert.Zero(t, p.direct.DBSize(t.Context()).Val())
@@ -115,7 +113,7 @@ func TestDoctorFindsFaultsInSettingsAndSecrets(t *testing.T) {
 	p := newPatient(t)
 	newUser(t).finds("secret_missing secret_missing secret_missing", "--redis", p.redis.URL())
 	assert.Contains(t, p.finds("setting_invalid", "--lease 1h"), "--lease must be")
-	assert.Contains(t, p.finds("setting_invalid", "--config", writeFile(t, "a: [")), "line 1")
+	assert.Contains(t, p.finds("setting_invalid", "--config", site.TempFile(t, "a: [")), "line 1")
 	p.with("TOKENGATE_SECRET="+rand.Text()).finds("secret_short", "")
 	p.with("TOKENGATE_FILTER_KEY="+p.keys.Admin).finds("secret_reused", "")
 	for _, weak := range []string{"hunter2", strings.Repeat("ab", 20), strings.Repeat("q8Zk3Lm0Xy7T", 3), "please-change-me-before-going-live"} {
@@ -128,7 +126,7 @@ func TestDoctorFindsFaultsInSettingsAndSecrets(t *testing.T) {
 	assert.Equal(t, 3, r.code)
 	assert.Regexp(t, `\nsecrets +warning (?s:.*)TOKENGATE_ADMIN_KEY lists 2 values.*\n  Fix: Finish(?s:.*)0 errors, 1 warning`, r.stdout)
 
-	keyFile, config := writeFile(t, rand.Text()), writeFile(t, "session_key: "+rand.Text())
+	keyFile, config := site.TempFile(t, rand.Text()), site.TempFile(t, "session_key: "+rand.Text())
 	for path, u := range map[string]user{keyFile: p.with("TOKENGATE_SESSION_KEY_FILE=" + keyFile), config: p.with("TOKENGATE_CONFIG=" + config)} {
 		u.finds("", "")
 		require.NoError(t, os.Chmod(path, 0o644))
@@ -139,7 +137,7 @@ func TestDoctorFindsFaultsInSettingsAndSecrets(t *testing.T) {
 	require.NoError(t, err)
 	assert.Contains(t, p.finds("listener_plain", "--admin-listen :8082"), "--admin-tls-cert-file")
 	p.finds("", "--admin-listen :8082 --admin-tls-cert-file", certificates.CertFile, "--admin-tls-key-file", certificates.KeyFile)
-	p.finds("listener_certificate", "--tls-cert-file", certificates.CertFile, "--tls-key-file", writeFile(t, "no key"))
+	p.finds("listener_certificate", "--tls-cert-file", certificates.CertFile, "--tls-key-file", site.TempFile(t, "no key"))
 
 	p.tell("config", "set", "requirepass", p.keys.Admin)
 	p.with("TOKENGATE_REDIS_PASSWORD="+p.keys.Admin).finds("secret_reused", "")

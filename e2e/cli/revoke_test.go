@@ -84,7 +84,7 @@ func TestExitCodesTellFailuresApart(t *testing.T) {
 	u.fails(1, "no client has this id", "clients show nobody")
 	u.with("TOKENGATE_ADMIN_KEY=wrong").fails(4, "TOKENGATE_ADMIN_KEY", "clients")
 	newUser(t).fails(4, "no admin key", "clients")
-	u.fails(5, "connection refused", "clients --url http://"+freeAddr(t))
+	u.fails(5, "connection refused", "clients --url http://"+site.FreeAddr(t))
 
 	s.Redis.Kill()
 	u.fails(5, "repeat the command until it succeeds", "revoke --subject alice")
@@ -101,14 +101,14 @@ func TestATLSAdminPortIsTrustedByCAFile(t *testing.T) {
 
 	u.fails(5, "--ca-file", "clients")
 	u.fails(5, "http or https", "clients --url", strings.Replace(s.Service.AdminURL(), "https", "http", 1))
-	u.fails(1, "no certificate", "clients --ca-file", writeFile(t, "text"))
+	u.fails(1, "no certificate", "clients --ca-file", site.TempFile(t, "text"))
 	u.ok("clients --ca-file", certificates.CAFile)
 	assert.Contains(t, u.with("TOKENGATE_CA_FILE="+certificates.CAFile).ok("doctor"), "https://"+s.Service.FilterAddr)
 }
 
 func TestATokenInOtherTextIsNotTakenForAProvidersOwn(t *testing.T) {
 	corp := providertest.New(t)
-	s, u := deploy(t, "--lease", "10ms", "--config", writeFile(t, "issuers:\n"+corp.IntrospectedYAML("corp")))
+	s, u := deploy(t, "--lease", "10ms", "--config", site.TempFile(t, "issuers:\n"+corp.IntrospectedYAML("corp")))
 	own := s.Login("alice")
 	for _, line := range []string{"TOKEN=" + own, "alice," + own, `{"access_token":"` + corp.JWT(nil) + `"}`} {
 		u.piping(line).fails(1, "other text around a token", "revoke")

@@ -11,6 +11,7 @@ import (
 
 	"github.com/tokengate/tokengate/controlplane/admin"
 	"github.com/tokengate/tokengate/controlplane/provider/providertest"
+	"github.com/tokengate/tokengate/e2e/site"
 )
 
 func TestATokenIsTakenAsItIsPasted(t *testing.T) {
@@ -36,7 +37,7 @@ func TestATokenIsTakenAsItIsPasted(t *testing.T) {
 
 func TestInspectSaysWhyATokenIsRefused(t *testing.T) {
 	idp := providertest.New(t)
-	s, u := deploy(t, "--lease", "10ms", "--config", writeFile(t, "issuers:\n"+idp.YAML("corp")))
+	s, u := deploy(t, "--lease", "10ms", "--config", site.TempFile(t, "issuers:\n"+idp.YAML("corp")))
 	issue := func(flags string) admin.Issued { return decode[admin.Issued](t, u.ok("issue --json "+flags)) }
 	revoked, kicked := s.Login("ann"), s.Login("bob")
 	u.ok("revoke --subject ann")

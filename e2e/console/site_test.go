@@ -5,8 +5,6 @@ import (
 	"net/http/httptest"
 	"net/http/httputil"
 	"net/url"
-	"os"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -26,8 +24,8 @@ type deployment struct {
 
 func deploy(t *testing.T) *deployment {
 	t.Helper()
-	provider, config := providertest.New(t), filepath.Join(t.TempDir(), "tokengate.yaml")
-	require.NoError(t, os.WriteFile(config, []byte("issuers:\n"+provider.YAML("corp")), 0o600))
+	provider := providertest.New(t)
+	config := site.TempFile(t, "issuers:\n"+provider.YAML("corp"))
 	s := site.Start(t, stack.ServiceOptions{Args: []string{"--config", config}})
 	gateway := s.StartGateway(`{"cluster": "tokengate", "key_env": "TOKENGATE_FILTER_KEY", "issuers": ["local", "corp"],
 		"routes": [{"prefix": "/admin", "scopes": ["admin"]}]}`)

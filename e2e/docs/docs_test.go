@@ -39,9 +39,7 @@ func pages(t *testing.T) map[string]string {
 	require.NoError(t, err)
 	texts := map[string]string{}
 	for _, path := range append(paths, site.Path("README.md"), site.Path("CHANGELOG.md")) {
-		text, err := os.ReadFile(path)
-		require.NoError(t, err)
-		texts[path] = string(text)
+		texts[path] = string(site.Read(t, path))
 	}
 	return texts
 }
@@ -53,8 +51,7 @@ type reader struct {
 
 func newReader(t *testing.T) *reader {
 	t.Helper()
-	config := filepath.Join(t.TempDir(), "tokengate.yaml")
-	require.NoError(t, os.WriteFile(config, []byte("issuers:\n"+providertest.New(t).IntrospectedYAML("corp")), 0o600))
+	config := site.TempFile(t, "issuers:\n"+providertest.New(t).IntrospectedYAML("corp"))
 	s := site.Start(t, stack.ServiceOptions{Args: []string{"--config", config}})
 	return &reader{s, strings.NewReplacer(
 		"127.0.0.1:8080", s.StartGateway("").Addr, "127.0.0.1:8081", s.Service.Options.Listen, "127.0.0.1:8082", s.Service.Options.AdminListen,

@@ -24,7 +24,7 @@ type gateway struct {
 // startGateway does not wait. The key has a variable of the user's choice.
 func startGateway(t *testing.T, s *site.Site, program string, flags ...string) gateway {
 	t.Helper()
-	g := gateway{t, freeAddr(t), freeAddr(t)}
+	g := gateway{t, site.FreeAddr(t), site.FreeAddr(t)}
 	config := generate(t, "key_env: GATE_KEY"+guardedAdmin,
 		append([]string{"envoy", "--listen", g.listen, "--admin-listen", g.admin, "--upstream", s.Upstream}, flags...)...)
 	process, err := stack.Start(t.Context(), stack.Command{
@@ -57,13 +57,6 @@ func (g gateway) awaitStat(name string, least int) {
 func (g gateway) url() string {
 	g.awaitStat("listener_manager.workers_started", 1)
 	return "http://" + g.listen
-}
-
-func freeAddr(t *testing.T) string {
-	t.Helper()
-	addr, err := stack.FreeAddr()
-	require.NoError(t, err)
-	return addr
 }
 
 // startWithTLS returns a site whose filter port has a certificate for 127.0.0.1 and
@@ -125,7 +118,7 @@ func TestEnvoyAdmitsNothingIfAFetchedModuleHasNoKey(t *testing.T) {
 // The filter is set up as Envoy Gateway's translator does it, but from a file.
 func TestEnvoyGatewaysClusterAndFilterWorkInEnvoy(t *testing.T) {
 	s, flags := startWithTLS(t, "localhost", "localhost")
-	documents := byKind(t, generate(t, guardedAdmin, append([]string{"envoy-gateway"}, flags...)...))
+	documents := site.ByKind(t, generate(t, guardedAdmin, append([]string{"envoy-gateway"}, flags...)...))
 	wasm := documents["EnvoyExtensionPolicy"].Get("spec.wasm.0")
 	proxy := documents["EnvoyProxy"].Get("spec")
 	assert.Equal(t, wasm.Get("env.hostKeys.0").Str, proxy.Get("provider.kubernetes.envoyDeployment.container.env.0.name").Str)

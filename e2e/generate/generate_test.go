@@ -4,20 +4,15 @@ package generate
 
 import (
 	"bytes"
-	"errors"
 	"io"
 	"net/http"
-	"os"
 	"os/exec"
-	"path/filepath"
 	"strings"
 	"testing"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
-	"github.com/tidwall/gjson"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/tokengate/tokengate/controlplane/admin"
 	"github.com/tokengate/tokengate/e2e/site"
@@ -48,33 +43,11 @@ func generate(t *testing.T, config string, args ...string) string {
 	return stdout
 }
 
-// byKind returns the documents of a manifest, as JSON.
-func byKind(t *testing.T, manifest string) map[string]gjson.Result {
-	t.Helper()
-	documents := map[string]gjson.Result{}
-	for decoder := yaml.NewDecoder(strings.NewReader(manifest)); ; {
-		var document map[string]any
-		err := decoder.Decode(&document)
-		if errors.Is(err, io.EOF) {
-			return documents
-		}
-		require.NoError(t, err)
-		documents[document["kind"].(string)] = gjson.Parse(toJSON(t, document))
-	}
-}
-
 func toJSON(t *testing.T, value any) string {
 	t.Helper()
 	text, err := json.Marshal(value)
 	require.NoError(t, err)
 	return string(text)
-}
-
-func writeFile(t *testing.T, content []byte) string {
-	t.Helper()
-	path := filepath.Join(t.TempDir(), "file")
-	require.NoError(t, os.WriteFile(path, content, 0o600))
-	return path
 }
 
 // get returns the body of an answer of 200, and otherwise nothing.

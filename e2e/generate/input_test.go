@@ -11,6 +11,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 
+	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/envoy"
 	"github.com/tokengate/tokengate/filter"
 	"github.com/tokengate/tokengate/internal/stack"
@@ -118,9 +119,9 @@ func TestAPrivateKeyBesideTheAuthorityIsNeverWritten(t *testing.T) {
 	authority, authorityErr := os.ReadFile(files.CAFile)
 	require.NoError(t, errors.Join(keyErr, authorityErr))
 
-	manifest := generate(t, "", "envoy-gateway", "--service-ca-file", writeFile(t, append(key, authority...)))
+	manifest := generate(t, "", "envoy-gateway", "--service-ca-file", site.TempFile(t, string(key)+string(authority)))
 	assert.NotContains(t, manifest, "PRIVATE KEY")
-	assert.Equal(t, string(authority), byKind(t, manifest)["ConfigMap"].Get(`data.ca\.crt`).Str)
+	assert.Equal(t, string(authority), site.ByKind(t, manifest)["ConfigMap"].Get(`data.ca\.crt`).Str)
 }
 
 func TestTheLargestConfigurationStillFitsTheFilter(t *testing.T) {
@@ -132,8 +133,8 @@ func TestTheLargestConfigurationStillFitsTheFilter(t *testing.T) {
 }
 
 func TestOutputGoesToAFileAndAMistakeLeavesItAlone(t *testing.T) {
-	output := writeFile(t, nil)
-	assert.Empty(t, generate(t, "", "envoy", "--config", writeFile(t, []byte(guardedAdmin)), "--output", output))
+	output := site.TempFile(t, "")
+	assert.Empty(t, generate(t, "", "envoy", "--config", site.TempFile(t, guardedAdmin), "--output", output))
 	_, _, err := run(t, "bloom: 1", "envoy", "--output", output)
 	require.Error(t, err)
 

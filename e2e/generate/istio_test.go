@@ -103,7 +103,7 @@ func TestIstioForms(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			manifest, notes, err := run(t, config, append([]string{"istio"}, form.flags...)...)
 			require.NoError(t, err, notes)
-			documents := byKind(t, manifest)
+			documents := site.ByKind(t, manifest)
 			spec := documents["WasmPlugin"].Get("spec")
 			assert.JSONEq(t, form.want, toJSON(t, []any{
 				spec.Get("match.0.mode").Value(), documents["EnvoyFilter"].Get("spec.configPatches.0.match.context").Value(),

@@ -53,7 +53,7 @@ type istiod struct {
 
 func startIstiod(t *testing.T, s *site.Site) *istiod {
 	t.Helper()
-	d := &istiod{t: t, site: s, addr: freeAddr(t), modules: map[string]string{}, snapshots: cache.NewSnapshotCache(true, cache.IDHash{}, nil)}
+	d := &istiod{t: t, site: s, addr: site.FreeAddr(t), modules: map[string]string{}, snapshots: cache.NewSnapshotCache(true, cache.IDHash{}, nil)}
 	listener, err := new(net.ListenConfig).Listen(t.Context(), "tcp", d.addr)
 	require.NoError(t, err)
 	rpc := grpc.NewServer()
@@ -78,7 +78,7 @@ func (d *istiod) apply(manifest string) {
 	require.NoError(d.t, protojson.Unmarshal([]byte(toJSON(d.t, settings)), &cluster))
 	cluster.Name, cluster.HealthChecks = istioCluster, nil
 
-	filter := &httpwasmv3.Wasm{Config: d.translate(byKind(d.t, manifest)["WasmPlugin"])}
+	filter := &httpwasmv3.Wasm{Config: d.translate(site.ByKind(d.t, manifest)["WasmPlugin"])}
 	d.version++
 	snapshot, err := cache.NewSnapshot(strconv.Itoa(d.version), map[resource.Type][]types.Resource{
 		resource.ClusterType:         {&cluster},
@@ -113,7 +113,7 @@ func (d *istiod) fetch(url, checksum string) (file string) {
 	if d.modules[checksum] == "" {
 		module := get(d.t, url)
 		require.Equal(d.t, checksum, fmt.Sprintf("%x", sha256.Sum256(module)))
-		d.modules[checksum] = writeFile(d.t, module)
+		d.modules[checksum] = site.TempFile(d.t, string(module))
 	}
 	return d.modules[checksum]
 }
@@ -127,7 +127,7 @@ func (d *istiod) pack(message proto.Message) *anypb.Any {
 // startProxy applies a manifest, and starts an Envoy that gets its filter and the service's cluster by xDS.
 func (d *istiod) startProxy(program, upstream, manifest string) *stack.Envoy {
 	d.apply(manifest)
-	patch := byKind(d.t, manifest)["EnvoyFilter"].Get("spec.configPatches.0.patch.value.typed_config")
+	patch := site.ByKind(d.t, manifest)["EnvoyFilter"].Get("spec.configPatches.0.patch.value.typed_config")
 	ads := map[string]any{"ads": map[string]any{}, "initial_fetch_timeout": "0s"}
 	edit := func(bootstrap map[string]any) {
 		manager := envoy.ConnectionManager(bootstrap)
@@ -139,7 +139,7 @@ func (d *istiod) startProxy(program, upstream, manifest string) *stack.Envoy {
 		xds := envoy.ControlCluster(bootstrap)
 		xds["name"], xds["http2_protocol_options"] = "xds", map[string]any{}
 		delete(xds, "health_checks")
-		bootstrap["node"] = map[string]any{"id": nodeID, "cluster": nodeID}
+		envoy.SetNode(bootstrap, nodeID)
 		bootstrap["dynamic_resources"] = map[string]any{"cds_config": ads, "ads_config": map[string]any{
 			"api_type":      "DELTA_GRPC",
 			"grpc_services": []any{map[string]any{"envoy_grpc": map[string]any{"cluster_name": "xds"}}},

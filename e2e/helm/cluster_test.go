@@ -41,7 +41,7 @@ func TestAPIServer(t *testing.T) {
 
 func installAsDocumented(t *testing.T, server *kube.Server) {
 	t.Helper()
-	_, example, _ := strings.Cut(read(t, site.Path("docs/kubernetes.md")), "```yaml\n")
+	_, example, _ := strings.Cut(string(site.Read(t, site.Path("docs/kubernetes.md"))), "```yaml\n")
 	example, _, _ = strings.Cut(example, "```")
 	access, err := server.Kubectl(t.Context(), nil, "config", "view", "--raw", "--flatten")
 	require.NoError(t, err)

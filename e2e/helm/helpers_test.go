@@ -3,16 +3,12 @@ package helm
 
 import (
 	"bytes"
-	"errors"
-	"io"
 	"os/exec"
 	"slices"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
-	"go.yaml.in/yaml/v3"
 
 	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/internal/stack"
@@ -57,19 +53,7 @@ func render(t *testing.T, args ...string) release {
 	t.Helper()
 	text, err := template(t, args...)
 	require.NoError(t, err, text)
-	r := release{[]byte(text), map[string]gjson.Result{}}
-	for decoder := yaml.NewDecoder(bytes.NewReader(r.text)); ; {
-		var document map[string]any
-		err := decoder.Decode(&document)
-		if errors.Is(err, io.EOF) {
-			return r
-		}
-		require.NoError(t, err)
-		asJSON, err := json.Marshal(document)
-		require.NoError(t, err)
-		object := gjson.ParseBytes(asJSON)
-		r.objects[object.Get("kind").String()] = object
-	}
+	return release{[]byte(text), site.ByKind(t, text)}
 }
 
 func (r release) pod() gjson.Result       { return r.objects["Deployment"].Get("spec.template") }

@@ -37,8 +37,7 @@ func startPod(t *testing.T, r release, stored secrets, trust *tls.Config) *pod {
 	container, dir := r.container(), t.TempDir()
 	moves := []string{container.Get("volumeMounts.0.mountPath").String(), dir}
 	for _, port := range container.Get("ports").Array() {
-		addr, err := stack.FreeAddr()
-		require.NoError(t, err)
+		addr := site.FreeAddr(t)
 		p.addrs[port.Get("name").String()] = addr
 		moves = append(moves, "listen: :"+port.Get("containerPort").String(), "listen: "+addr)
 	}

@@ -1,13 +1,13 @@
 package helm
 
 import (
-	"os"
 	"testing"
 	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/tokengate/tokengate/e2e/site"
 	"github.com/tokengate/tokengate/internal/stack"
 	"github.com/tokengate/tokengate/internal/stack/redisgroup"
 )
@@ -17,23 +17,8 @@ const (
 	sessionsPath = "/v1/sessions?subject=alice"
 )
 
-func startRedis(t *testing.T, password string) *stack.Redis {
-	t.Helper()
-	redis, err := stack.StartRedis(t.Context(), stack.RedisOptions{Password: password})
-	require.NoError(t, err)
-	t.Cleanup(redis.Kill)
-	return redis
-}
-
-func read(t *testing.T, path string) string {
-	t.Helper()
-	content, err := os.ReadFile(path)
-	require.NoError(t, err)
-	return string(content)
-}
-
 func TestLeastValuesStartTheService(t *testing.T) {
-	redis, keys := startRedis(t, ""), stack.NewKeys()
+	redis, keys := site.StartRedis(t, stack.RedisOptions{}), stack.NewKeys()
 	r := render(t, "--set", "redis.url="+redis.URL())
 	p := startPod(t, r, secrets{"tokengate": {"secret": keys.Secret, "admin-key": keys.Admin, "filter-key": keys.Filter}}, nil)
 
@@ -56,17 +41,18 @@ func TestEverySecretReachesTheService(t *testing.T) {
 	t.Cleanup(group.Stop)
 	certificates, err := stack.NewCertificates(t.TempDir())
 	require.NoError(t, err)
-	access, cache, keys, sessionKey := group.Access, startRedis(t, "of the cache"), stack.NewKeys(), stack.NewKeys().Admin
+	access, cache, keys, sessionKey := group.Access, site.StartRedis(t, stack.RedisOptions{Password: "of the cache"}), stack.NewKeys(), stack.NewKeys().Admin
 
+	read := func(path string) string { return string(site.Read(t, path)) }
 	r := render(t, append(values("secure"), "--set-literal", "redis.url="+access.URL, "--set", "cacheRedis.url="+cache.URL())...)
 	p := startPod(t, r, secrets{
 		"keys":        {"secret": keys.Secret, "admin-key": keys.Admin, "filter-key": keys.Filter, "session-key": sessionKey},
-		"certificate": {"tls.crt": read(t, certificates.CertFile), "tls.key": read(t, certificates.KeyFile), "ca.crt": read(t, certificates.CAFile)},
+		"certificate": {"tls.crt": read(certificates.CertFile), "tls.key": read(certificates.KeyFile), "ca.crt": read(certificates.CAFile)},
 		"cache":       {"password": "of the cache"},
 		"legacy":      {"client-secret": "made up"},
 		"redis": {
 			"password": access.Password, "sentinel": access.SentinelPassword,
-			"tls.crt": read(t, access.CertFile), "tls.key": read(t, access.KeyFile), "ca.crt": read(t, access.CAFile),
+			"tls.crt": read(access.CertFile), "tls.key": read(access.KeyFile), "ca.crt": read(access.CAFile),
 		},
 	}, certificates.ClientConfig())
 

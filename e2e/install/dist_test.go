@@ -19,7 +19,7 @@ import (
 
 // Run "make dist" first, as "make test-dist" does.
 func TestDistHasEachPlatformWithTheFilterInside(t *testing.T) {
-	sh, wasm := newShell(t), read(t, site.Module)
+	sh, wasm := newShell(t), site.Read(t, site.Module)
 	checked := sh.in(site.Path("dist")).run("sha256sum", "--check", "--strict", "SHA256SUMS")
 
 	for _, platform := range []string{"linux-amd64", "linux-arm64", "darwin-amd64", "darwin-arm64"} {
@@ -31,7 +31,7 @@ func TestDistHasEachPlatformWithTheFilterInside(t *testing.T) {
 
 		sh.run("tar", "-xzf", archives[0])
 		binary := filepath.Join(sh.dir, strings.TrimSuffix(name, ".tar.gz"), "tokengate")
-		assert.True(t, bytes.Contains(read(t, binary), wasm), "the filter is inside "+name)
+		assert.True(t, bytes.Contains(site.Read(t, binary), wasm), "the filter is inside "+name)
 		info, err := buildinfo.ReadFile(binary)
 		require.NoError(t, err)
 		goos, goarch, _ := strings.Cut(platform, "-")

@@ -30,9 +30,9 @@ import (
 )
 
 func TestModuleGoesToAFileOrAPipe(t *testing.T) {
-	sh, wasm := newShell(t), read(t, site.Module)
+	sh, wasm := newShell(t), site.Read(t, site.Module)
 	assert.Equal(t, sumOfMakeBuild(t), sh.run(site.Binary, export...)+"\n")
-	assert.True(t, bytes.Equal(wasm, read(t, filepath.Join(sh.dir, "filter.wasm"))))
+	assert.True(t, bytes.Equal(wasm, site.Read(t, filepath.Join(sh.dir, "filter.wasm"))))
 
 	piped, sum, err := sh.try(site.Binary, "generate", "module")
 	require.NoError(t, err)
@@ -77,7 +77,7 @@ func requireFilterImage(t *testing.T, image v1.Image) {
 	assert.Equal(t, "plugin.wasm", header.Name)
 	wasm, err := io.ReadAll(files)
 	require.NoError(t, err)
-	assert.True(t, bytes.Equal(read(t, site.Module), wasm))
+	assert.True(t, bytes.Equal(site.Read(t, site.Module), wasm))
 }
 
 func TestImageArchiveIsAnOCILayout(t *testing.T) {
@@ -91,7 +91,7 @@ func TestImageArchiveIsAnOCILayout(t *testing.T) {
 
 	again, _, err := sh.try(site.Binary, "generate", "image")
 	require.NoError(t, err)
-	assert.True(t, bytes.Equal(read(t, filepath.Join(sh.dir, "filter.tar")), []byte(again)), "it is reproducible")
+	assert.True(t, bytes.Equal(site.Read(t, filepath.Join(sh.dir, "filter.tar")), []byte(again)), "it is reproducible")
 }
 
 func TestImageIsPushedWithDockersCredentials(t *testing.T) {

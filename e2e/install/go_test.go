@@ -21,7 +21,7 @@ const (
 // sumOfMakeBuild returns what "generate module" must print, however the binary was made.
 func sumOfMakeBuild(t *testing.T) string {
 	t.Helper()
-	return fmt.Sprintf("%x\n", sha256.Sum256(read(t, site.Module)))
+	return fmt.Sprintf("%x\n", sha256.Sum256(site.Read(t, site.Module)))
 }
 
 var export = []string{"generate", "module", "--output", "filter.wasm"}

@@ -83,42 +83,22 @@ func (s shell) clone() string {
 
 const release = "v0.9.9"
 
-func read(t *testing.T, path string) []byte {
-	t.Helper()
-	content, err := os.ReadFile(path)
-	require.NoError(t, err)
-	return content
-}
-
-// programs returns a folder with links to the named programs alone.
-func programs(t *testing.T, names ...string) string {
-	t.Helper()
-	dir := t.TempDir()
-	for _, name := range names {
-		path, err := stack.Find(name)
-		require.NoError(t, err)
-		require.NoError(t, os.Symlink(path, filepath.Join(dir, name)))
-	}
-	return dir
-}
-
 // requireGatewayWorks follows the README on a machine that has Envoy and Redis, but not Go.
 func (s shell) requireGatewayWorks(binary string) {
 	s.t.Helper()
-	s = s.with("PATH=" + programs(s.t, "envoy", "redis-server", "bash", "sh", "env"))
-	args, addrs := devArgs(s.t)
-	dev, err := stack.Start(s.t.Context(), stack.Command{Program: binary, Args: args, Env: s.env, Files: map[string][]byte{"elsewhere": nil}})
+	s = s.with("PATH=" + site.PathWith(s.t, "envoy", "redis-server", "bash", "sh", "env"))
+	gateway := site.FreeAddr(s.t)
+	dev, err := stack.Start(s.t.Context(), stack.Command{Program: binary, Args: site.DevArgs(s.t, gateway), Env: s.env, Files: map[string][]byte{"elsewhere": nil}})
 	require.NoError(s.t, err)
 	defer dev.Stop()
 	settled := func() bool { return strings.Contains(dev.Output(), "tokengate is running") || dev.Err() != nil }
 	require.Eventually(s.t, settled, 2*time.Minute, 20*time.Millisecond)
 	require.NoError(s.t, dev.Err(), dev.Output())
 
-	gateway := "http://" + addrs[0]
 	token := s.run(binary, "issue", "--subject", "alice")
-	s.awaitStatus(gateway, token, http.StatusOK)
+	s.awaitStatus("http://"+gateway, token, http.StatusOK)
 	s.run(binary, "revoke", "--token", token)
-	s.awaitStatus(gateway, token, http.StatusUnauthorized)
+	s.awaitStatus("http://"+gateway, token, http.StatusUnauthorized)
 }
 
 // awaitStatus passes over the 503 of a machine too busy to answer, and nothing else.
@@ -135,16 +115,4 @@ func (s shell) awaitStatus(url, token string, want int) {
 		status = response.StatusCode
 	}
 	require.Equal(s.t, want, status)
-}
-
-// devArgs puts "tokengate dev" on free addresses, of which the first is the gateway's.
-func devArgs(t *testing.T) (args, addrs []string) {
-	t.Helper()
-	args = []string{"dev"}
-	for _, flag := range []string{"--gateway", "--listen", "--admin-listen", "--filter-listen"} {
-		addr, err := stack.FreeAddr()
-		require.NoError(t, err)
-		args, addrs = append(args, flag, addr), append(addrs, addr)
-	}
-	return args, addrs
 }

@@ -31,7 +31,7 @@ func TestMakeInstallGivesABinaryThatNeedsNoCheckout(t *testing.T) {
 }
 
 func TestDevSaysWhereEnvoyAndRedisComeFrom(t *testing.T) {
-	args, _ := devArgs(t)
+	args := site.DevArgs(t, site.FreeAddr(t))
 	message := newShell(t).with("PATH="+t.TempDir()).fail(site.Binary, args...)
 	assert.Contains(t, message, "https://www.envoyproxy.io/")
 	assert.Contains(t, message, "apt install redis-server")

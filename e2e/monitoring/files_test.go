@@ -2,7 +2,6 @@ package monitoring
 
 import (
 	"maps"
-	"os"
 	"regexp"
 	"strings"
 	"testing"
@@ -37,9 +36,7 @@ func alerts(t *testing.T) (all []rule) {
 
 func manual(t *testing.T) string {
 	t.Helper()
-	page, err := os.ReadFile(site.Path("docs/monitoring.md"))
-	require.NoError(t, err)
-	return string(page)
+	return string(site.Read(t, site.Path("docs/monitoring.md")))
 }
 
 // matches returns the first group of each match.

@@ -24,7 +24,7 @@ type gateway struct {
 
 func startGateway(t *testing.T, s *site.Site, program string) *gateway {
 	t.Helper()
-	g, admin := &gateway{freeAddr(t), freeAddr(t), map[string]int{}}, freeAddr(t)
+	g, admin := &gateway{site.FreeAddr(t), site.FreeAddr(t), map[string]int{}}, site.FreeAddr(t)
 	bootstrap, err := envoy.Render(envoy.Options{
 		Listen: g.addr, Admin: admin, Upstream: s.Upstream, Control: []string{s.Service.FilterAddr}, Module: site.Module, Quiet: true,
 		Filter: `{"cluster": "tokengate", "key_env": "TOKENGATE_FILTER_KEY", "routes": [{"prefix": "/outside", "issuers": ["corp", "legacy"]}]}`,

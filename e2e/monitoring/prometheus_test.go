@@ -6,7 +6,6 @@ import (
 	"io"
 	"net/http"
 	"net/url"
-	"os"
 	"os/exec"
 	"strconv"
 	"strings"
@@ -29,12 +28,11 @@ const (
 // shipped returns a file of deploy/monitoring, with pairs of old and new text replaced.
 func shipped(t *testing.T, name string, pairs ...string) string {
 	t.Helper()
-	text, err := os.ReadFile(site.Path("deploy/monitoring/" + name))
-	require.NoError(t, err)
+	text := string(site.Read(t, site.Path("deploy/monitoring/"+name)))
 	for i := 0; i < len(pairs); i += 2 {
-		require.Contains(t, string(text), pairs[i], name)
+		require.Contains(t, text, pairs[i], name)
 	}
-	return strings.NewReplacer(pairs...).Replace(string(text))
+	return strings.NewReplacer(pairs...).Replace(text)
 }
 
 func promtool(t *testing.T, input []byte, args ...string) {
@@ -45,13 +43,6 @@ func promtool(t *testing.T, input []byte, args ...string) {
 	command.Dir, command.Stdin = site.Path("deploy/monitoring"), bytes.NewReader(input)
 	output, err := command.CombinedOutput()
 	assert.NoError(t, err, "%s", output)
-}
-
-func freeAddr(t *testing.T) string {
-	t.Helper()
-	addr, err := stack.FreeAddr()
-	require.NoError(t, err)
-	return addr
 }
 
 // call sends a request with a bearer token, or with none if it is empty.
@@ -74,7 +65,7 @@ type prometheus string
 
 func startPrometheus(t *testing.T, service string, proxies []string) prometheus {
 	t.Helper()
-	addr := freeAddr(t)
+	addr := site.FreeAddr(t)
 	config := shipped(t, "prometheus.yml", "tokengate:8082", service, "envoy:9902", strings.Join(proxies, `", "`), " 5s", " 1s")
 	process, err := stack.Start(t.Context(), stack.Command{
 		Program: "prometheus",

@@ -3,8 +3,6 @@ package monitoring
 import (
 	"fmt"
 	"net/http"
-	"os"
-	"path/filepath"
 	"testing"
 	"time"
 
@@ -34,8 +32,7 @@ func newScene(t *testing.T) *scene {
 	t.Helper()
 	cache := storetest.Start(t, "--maxmemory-policy", "allkeys-lru")
 	s := &scene{cache: cache.UniversalClient, corp: providertest.New(t), legacy: providertest.New(t)}
-	config := filepath.Join(t.TempDir(), "tokengate.yaml")
-	require.NoError(t, os.WriteFile(config, []byte("issuers:\n"+s.corp.YAML("corp", "recheck: 1s")+s.legacy.IntrospectedYAML("legacy")), 0o600))
+	config := site.TempFile(t, "issuers:\n"+s.corp.YAML("corp", "recheck: 1s")+s.legacy.IntrospectedYAML("legacy"))
 	s.Site = site.Start(t, stack.ServiceOptions{Args: []string{"--config", config, "--cache-redis", cache.Server.URL()}})
 	s.main = redis.NewClient(&redis.Options{Addr: s.Redis.Addr})
 	t.Cleanup(func() { _ = s.main.Close() })

@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"strconv"
 	"testing"
 	"time"
@@ -36,8 +35,7 @@ type target struct {
 func start(t *testing.T) target {
 	t.Helper()
 	signer, introspected := providertest.New(t), providertest.New(t)
-	config := filepath.Join(t.TempDir(), "tokengate.yaml")
-	require.NoError(t, os.WriteFile(config, []byte("issuers:\n"+signer.YAML("corp")+introspected.IntrospectedYAML("legacy")), 0o600))
+	config := site.TempFile(t, "issuers:\n"+signer.YAML("corp")+introspected.IntrospectedYAML("legacy"))
 	s := site.Start(t, stack.ServiceOptions{Args: []string{"--config", config, "--lease", "10ms"}})
 	require.Equal(t, http.StatusOK, s.Status(s.Service.AdminURL()+"/openapi.json", ""), "the document needs no key")
 	lasting := providertest.Claims{"exp": time.Now().Add(time.Hour).Unix()}

@@ -1,11 +1,10 @@
-// Package site starts a small deployment of the built programs, for the tests of the tools around it.
+// Package site starts a small deployment of the built programs, for the tests of the tools
+// around it, and has the helpers that those tests share with package e2e.
 package site
 
 import (
 	"net/http"
 	"net/http/httptest"
-	"path/filepath"
-	"runtime"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,18 +12,6 @@ import (
 	"github.com/tokengate/tokengate/controlplane/admin"
 	"github.com/tokengate/tokengate/envoy"
 	"github.com/tokengate/tokengate/internal/stack"
-)
-
-// Path returns the absolute path of a file of the repository.
-func Path(name string) string {
-	_, here, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(here), "..", "..", name)
-}
-
-// What "make build" writes.
-var (
-	Binary = Path("build/tokengate")
-	Module = Path("build/tokengate.wasm")
 )
 
 // Site is Redis, one replica and an echo upstream. All of it ends with the test.
@@ -41,12 +28,7 @@ type Site struct {
 // Start fills in what the options leave out.
 func Start(t *testing.T, options stack.ServiceOptions) *Site {
 	t.Helper()
-	s := &Site{t: t, Keys: stack.NewKeys()}
-	var err error
-	s.Redis, err = stack.StartRedis(t.Context(), stack.RedisOptions{})
-	require.NoError(t, err)
-	t.Cleanup(s.Redis.Kill)
-
+	s := &Site{t: t, Keys: stack.NewKeys(), Redis: StartRedis(t, stack.RedisOptions{})}
 	s.Service = s.StartReplica(options)
 	s.Admin = admin.NewClient(s.Service.AdminURL(), s.Keys.Admin)
 
