@@ -17,7 +17,6 @@ import (
 	"github.com/tokengate/tokengate/controlplane/secretfile"
 	"github.com/tokengate/tokengate/controlplane/settings"
 	"github.com/tokengate/tokengate/internal/dev"
-	"github.com/tokengate/tokengate/internal/terminal"
 )
 
 var errNoKey = withCode(exitKey, errors.New(`no admin key: set TOKENGATE_ADMIN_KEY or TOKENGATE_ADMIN_KEY_FILE, or start "tokengate dev"`))
@@ -102,22 +101,4 @@ func (f *adminFlags) trust() (*tls.Config, error) {
 		return nil, fmt.Errorf("%s holds no certificate in PEM", path)
 	}
 	return &tls.Config{RootCAs: roots, MinVersion: tls.VersionTLS12}, nil
-}
-
-func (f *adminFlags) addYes(cmd *cobra.Command) {
-	cmd.Flags().BoolVarP(&f.yes, "yes", "y", false, "do not ask first")
-}
-
-// confirm returns nil if the user wants to go ahead. The deed reads on from "this will".
-func (f *adminFlags) confirm(ctx context.Context, client *admin.Client, deed string) error {
-	if f.yes {
-		return nil
-	}
-	if !terminal.CanAsk() {
-		return withCode(exitUsage, fmt.Errorf("this would %s, and there is no terminal to ask on: add --yes", deed))
-	}
-	if yes, err := terminal.Confirm(ctx, fmt.Sprintf("This will %s, at %s. Go ahead?", deed, client.URL())); !yes {
-		return withCode(exitCode(err), errors.New("nothing was done"))
-	}
-	return nil
 }

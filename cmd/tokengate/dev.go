@@ -2,10 +2,8 @@ package main
 
 import (
 	"fmt"
-	"net"
 	"os"
 	"os/signal"
-	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -54,32 +52,5 @@ func devCommand() *cobra.Command {
 	flags.StringVar(&options.AdminListen, "admin-listen", settings.DefaultAdminListen, "address of the admin API")
 	flags.StringVar(&options.FilterListen, "filter-listen", settings.DefaultFilterListen, "address for the filter's calls")
 	flags.StringVar(&options.LoginURL, "login-url", "", "page to which /oauth2/authorize sends browsers")
-	return cmd
-}
-
-func shellQuote(word string) string {
-	if !strings.ContainsAny(word, " \t\n'\"\\$`&|;<>()*?[]{}#~!") {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
-
-// echoCommand is the upstream of the Compose demo.
-func echoCommand() *cobra.Command {
-	var address string
-	cmd := &cobra.Command{
-		Use:    "echo",
-		Short:  "Answer each request with a description of it",
-		Hidden: true,
-		Args:   cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			listener, err := new(net.ListenConfig).Listen(cmd.Context(), "tcp", address)
-			if err != nil {
-				return err
-			}
-			return dev.ServeEcho(cmd.Context(), listener)
-		},
-	}
-	cmd.Flags().StringVar(&address, "listen", "127.0.0.1:8000", "address to listen on")
 	return cmd
 }

@@ -6,10 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
-	"net/http"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -66,7 +63,7 @@ func serveFlags() *pflag.FlagSet {
 // hasServeSettings leaves out the bearer keys, which callers have too.
 func hasServeSettings(flags *pflag.FlagSet) (has bool) {
 	serveFlags().VisitAll(func(flag *pflag.Flag) {
-		has = has || flags.Changed(flag.Name) || os.Getenv("TOKENGATE_"+strings.ToUpper(strings.ReplaceAll(flag.Name, "-", "_"))) != ""
+		has = has || flags.Changed(flag.Name) || os.Getenv(settings.Variable(flag.Name)) != ""
 	})
 	return has || os.Getenv("TOKENGATE_SECRET")+os.Getenv("TOKENGATE_SECRET_FILE") != ""
 }
@@ -127,24 +124,6 @@ func (f *doctorFlags) sample(ctx context.Context) (string, error) {
 	return tokens[0].text, nil
 }
 
-func (f *doctorFlags) tryGateway(ctx context.Context, session doctor.Session) (doctor.Check, error) {
-	secure, err := f.trust()
-	if err != nil {
-		return doctor.Check{}, err
-	}
-	return doctor.TryGateway(ctx, &http.Transport{Proxy: http.ProxyFromEnvironment, TLSClientConfig: secure, ForceAttemptHTTP2: true}, f.gateway, session), nil
-}
-
-func (f *doctorFlags) conclude(heading string, checkup admin.Checkup) error {
-	if err := f.print(checkup, describeCheckup(heading, checkup.Checks)); err != nil {
-		return err
-	}
-	if slices.ContainsFunc(checkup.Checks, func(c doctor.Check) bool { return worstOf(c) == doctor.Error || f.strict && len(c.Findings) > 0 }) {
-		return errNegative
-	}
-	return nil
-}
-
 // adminURL is where a service with these settings answers on this machine.
 func adminURL(config *settings.Settings) string {
 	host, port, _ := net.SplitHostPort(config.AdminListen)
@@ -155,25 +134,4 @@ func adminURL(config *settings.Settings) string {
 		return "https://" + net.JoinHostPort(host, port)
 	}
 	return "http://" + net.JoinHostPort(host, port)
-}
-
-// trial is the session that doctor tries at a gateway.
-type trial struct {
-	client      *admin.Client
-	unconnected error
-	claims      admin.Claims
-}
-
-func (t *trial) Issue(ctx context.Context) (string, error) {
-	if t.unconnected != nil {
-		return "", t.unconnected
-	}
-	t.claims.Subject = "tokengate-doctor"
-	issued, err := t.client.Issue(ctx, admin.IssueRequest{Claims: t.claims, Terms: admin.Terms{AccessTTL: "1m"}})
-	return issued.AccessToken, err
-}
-
-func (t *trial) Revoke(ctx context.Context, token string) error {
-	_, err := t.client.Revoke(ctx, admin.RevokeRequest{Token: token, Reason: "the end of doctor's trial"})
-	return err
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/tokengate/tokengate/controlplane/admin"
 	"github.com/tokengate/tokengate/controlplane/doctor"
 	"github.com/tokengate/tokengate/internal/terminal"
 )
@@ -36,4 +37,14 @@ func worstOf(c doctor.Check) string {
 		return doctor.Warning
 	}
 	return "ok"
+}
+
+func (f *doctorFlags) conclude(heading string, checkup admin.Checkup) error {
+	if err := f.print(checkup, describeCheckup(heading, checkup.Checks)); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(checkup.Checks, func(c doctor.Check) bool { return worstOf(c) == doctor.Error || f.strict && len(c.Findings) > 0 }) {
+		return errNegative
+	}
+	return nil
 }

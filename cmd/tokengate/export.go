@@ -7,12 +7,10 @@ import (
 	"os"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/tokengate/tokengate/filter/module"
+	"github.com/tokengate/tokengate/internal/terminal"
 )
-
-func exportCommands() []*cobra.Command { return []*cobra.Command{moduleCommand(), imageCommand()} }
 
 func moduleCommand() *cobra.Command {
 	var output destination
@@ -45,7 +43,7 @@ func (d *destination) check() error {
 	switch {
 	case d.path == "":
 		return errors.New("--output has no value: name a file")
-	case d.path == "-" && term.IsTerminal(int(os.Stdout.Fd())):
+	case d.path == "-" && terminal.Is(os.Stdout):
 		return errors.New("the output is binary, and would garble this terminal: name a file with --output")
 	}
 	return nil

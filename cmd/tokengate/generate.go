@@ -20,8 +20,7 @@ func generateCommand() *cobra.Command {
 		Args:  cobra.NoArgs, // or a misspelt target would write the help, and succeed
 		RunE:  func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
 	}
-	cmd.AddCommand(generateEnvoyCommand(), generateIstioCommand(), generateEnvoyGatewayCommand())
-	cmd.AddCommand(exportCommands()...)
+	cmd.AddCommand(generateEnvoyCommand(), generateIstioCommand(), generateEnvoyGatewayCommand(), moduleCommand(), imageCommand())
 	return cmd
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/spf13/cobra"
-	"github.com/spf13/pflag"
 
 	"github.com/tokengate/tokengate/controlplane/admin"
 )
@@ -42,15 +41,4 @@ func issueCommand() *cobra.Command {
 	completeTerms(cmd, "opaque", "jwt", "cookie")
 	completeFlag(cmd, "client-id", api.clientIDs)
 	return cmd
-}
-
-// addTermsFlags keeps the terms that are there as the defaults.
-func addTermsFlags(flags *pflag.FlagSet, t *admin.Terms) {
-	flags.StringVar(&t.AccessTTL, "access-ttl", t.AccessTTL, "how long a token lives (default 15m)")
-	flags.StringVar(&t.RefreshTTL, "refresh-ttl", t.RefreshTTL, "how long a session can be refreshed")
-	flags.StringVar(&t.IdleTimeout, "idle-timeout", t.IdleTimeout, "how long a session may go unused")
-	flags.StringVar(&t.Format, "format", t.Format, "opaque (the default), jwt or, but for a client, cookie")
-	flags.StringVar(&t.Algorithm, "algorithm", t.Algorithm, "of a JWT: ES256 (the default) or RS256")
-	flags.Int64Var(&t.MaxSessions, "max-sessions", t.MaxSessions, "the most sessions that a subject may have")
-	flags.StringVar(&t.OnMaxSessions, "on-max-sessions", t.OnMaxSessions, "kick (the default) ends the oldest; refuse starts no more")
 }

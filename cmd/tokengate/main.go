@@ -59,18 +59,6 @@ func rootCommand() *cobra.Command {
 	return root
 }
 
-func versionCommand() *cobra.Command {
-	return &cobra.Command{
-		Use:   "version",
-		Short: "Print the version",
-		Args:  cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Println("tokengate version", version())
-			return err
-		},
-	}
-}
-
 // silence drops go-redis's own lines. The errors behind them reach our log anyway.
 type silence struct{}
 

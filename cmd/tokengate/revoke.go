@@ -65,20 +65,6 @@ func revokeCommand() *cobra.Command {
 	return cmd
 }
 
-// once refuses a repeated flag, whose earlier targets would silently stay live.
-func once(field *string) func(string) error {
-	return func(value string) error {
-		if *field != "" {
-			return errors.New("give it once, and run the command for each target")
-		}
-		if value == "" {
-			return errors.New("it is blank") // and leaving it out could widen the revocation
-		}
-		*field = value
-		return nil
-	}
-}
-
 // sweepingDeed describes a revocation that goes beyond one subject. It is empty for any other.
 func sweepingDeed(r *admin.RevokeRequest) string {
 	switch {

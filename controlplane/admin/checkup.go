@@ -19,14 +19,8 @@ type CheckupRequest struct {
 
 // Checkup is its answer.
 type Checkup struct {
-	Checks []Check `json:"checks"`
+	Checks []doctor.Check `json:"checks"`
 }
-
-// Check is one part of a Checkup.
-type Check = doctor.Check
-
-// Finding is something that a Check has found.
-type Finding = doctor.Finding
 
 // checkupTurn lets one run at a time, as each calls every provider outside its rate limit.
 var checkupTurn = semaphore.NewWeighted(1)
@@ -41,7 +35,7 @@ func (a *API) checkup(ctx context.Context, c echo.Context) error {
 	if checkupTurn.Acquire(waiting, 1) != nil {
 		return httpapi.ErrOverloaded
 	}
-	checks := func() []Check {
+	checks := func() []doctor.Check {
 		defer checkupTurn.Release(1)
 		return doctor.Examine(ctx, a.Settings, nil, strings.TrimSpace(request.Token))
 	}()

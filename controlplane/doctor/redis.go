@@ -104,7 +104,7 @@ func withRedis(ctx context.Context, name string, options *store.Options, more fu
 func wayTo(name string, err error) string {
 	switch text := err.Error(); {
 	case strings.Contains(text, "NOAUTH"), strings.Contains(text, "WRONGPASS"), strings.Contains(text, "ERR AUTH"):
-		return "Check TOKENGATE_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_")) + "_PASSWORD, and the user in --" + name + "."
+		return "Check " + settings.Variable(name+"-password") + ", and the user in --" + name + "."
 	case strings.Contains(text, "is a replica"):
 		return "Point --" + name + " at the primary."
 	case strings.Contains(text, "tls:"):

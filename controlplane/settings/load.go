@@ -30,7 +30,8 @@ func (all sources) first(name string) (value, origin string) {
 	return "", ""
 }
 
-func variable(name string) string {
+// Variable returns the name of a setting in the environment.
+func Variable(name string) string {
 	return "TOKENGATE_" + strings.ToUpper(strings.ReplaceAll(name, "-", "_"))
 }
 
@@ -39,11 +40,11 @@ type LookupEnv func(name string) (value string, set bool)
 
 func environment(lookup LookupEnv) source {
 	return func(name string) (string, string) {
-		value, set := lookup(variable(name))
+		value, set := lookup(Variable(name))
 		if !set {
 			return "", ""
 		}
-		return value, variable(name)
+		return value, Variable(name)
 	}
 }
 

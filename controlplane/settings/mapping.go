@@ -75,9 +75,7 @@ func one(apply func(value string) error) func(*yaml.Node) error {
 	}
 }
 
-func verbatim(field *string) func(*yaml.Node) error {
-	return one(func(value string) error { *field = value; return nil })
-}
+func verbatim(field *string) func(*yaml.Node) error { return one(text(field)) }
 
 // oneOrMore reads a list, or a single value as a list of one.
 func oneOrMore(field *[]string) func(*yaml.Node) error {

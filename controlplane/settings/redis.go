@@ -34,13 +34,6 @@ func redisSettings(name string, o *store.Options) []setting {
 	}
 }
 
-func text(field *string) func(string) error {
-	return func(value string) error {
-		*field = value
-		return nil
-	}
-}
-
 var redisModes = []store.Mode{store.Single, store.Sentinel, store.Cluster}
 
 func redisMode(field *store.Mode) func(string) error {
@@ -70,7 +63,7 @@ func redisURL(field *string, passwordSetting string) func(string) error {
 		}
 		// A password that holds / ? or # leaves its @ beyond the host.
 		if _, has := parsed.User.Password(); has || parsed.User == nil && parsed.Host != "" && strings.Contains(value, "@") {
-			return fmt.Errorf("must not hold a password: put it in %s", variable(passwordSetting))
+			return fmt.Errorf("must not hold a password: put it in %s", Variable(passwordSetting))
 		}
 		*field = value
 		return nil

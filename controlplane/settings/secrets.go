@@ -3,6 +3,7 @@ package settings
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/tokengate/tokengate/controlplane/secretfile"
@@ -16,7 +17,7 @@ func AdminKey(lookup LookupEnv) (string, error) {
 	if list := splitList(value); len(list) > 0 {
 		return list[0], nil
 	}
-	if err == nil && origin == variable("admin-key"+fileSuffix) {
+	if err == nil && origin == Variable("admin-key"+fileSuffix) {
 		err = fmt.Errorf("%s names a file that holds no key", origin)
 	}
 	return "", err
@@ -39,7 +40,7 @@ func (all sources) secret(name string) (value, origin string, err error) {
 			return value, pathOrigin, err
 		}
 	}
-	return "", variable(name), nil
+	return "", Variable(name), nil
 }
 
 // splitList takes commas or, as files are often written, lines.
@@ -72,7 +73,7 @@ func keys(field *[]string, required bool) func(string) error {
 func (all sources) secretFiles(table []setting) (paths []string) {
 	for _, s := range table {
 		path, _ := all.first(s.name + fileSuffix)
-		if value, origin := all.first(s.name); value != "" && origin != variable(s.name) {
+		if value, origin := all.first(s.name); value != "" && origin != Variable(s.name) {
 			path, _ = all.first(configName)
 		}
 		if s.usage == "" && path != "" {
@@ -80,4 +81,31 @@ func (all sources) secretFiles(table []setting) (paths []string) {
 		}
 	}
 	return paths
+}
+
+func (s *Settings) setSecrets(value string) error {
+	s.Secrets = splitList(value)
+	if len(s.Secrets) == 0 {
+		return errRequired
+	}
+	if slices.ContainsFunc(s.Secrets, func(secret string) bool { return len(secret) < minSecretLength }) {
+		return fmt.Errorf("must have at least %d characters in each secret", minSecretLength)
+	}
+	return nil
+}
+
+// distinct refuses a secret with two jobs: whoever holds it would get both.
+func (s *Settings) distinct() error {
+	names := []string{"secret", "admin-key", "session-key", "filter-key"}
+	jobs := map[string]string{}
+	var mistakes []error
+	for i, list := range [][]string{s.Secrets, s.AdminKeys, s.SessionKeys, s.FilterKeys} {
+		for _, secret := range list {
+			if job, taken := jobs[secret]; taken && job != names[i] {
+				mistakes = append(mistakes, fmt.Errorf("%s and %s must differ", Variable(job), Variable(names[i])))
+			}
+			jobs[secret] = names[i]
+		}
+	}
+	return errors.Join(mistakes...)
 }

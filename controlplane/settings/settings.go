@@ -125,29 +125,20 @@ func (s *Settings) setLease(value string) (err error) {
 	return nil
 }
 
-func (s *Settings) setSecrets(value string) error {
-	s.Secrets = splitList(value)
-	if len(s.Secrets) == 0 {
-		return errRequired
+// PublicURL is --issuer, or else the URL of --listen.
+func (s *Settings) PublicURL() string {
+	switch {
+	case s.Issuer != "":
+		return s.Issuer
+	case s.TLS.Given():
+		return "https://" + s.Listen
 	}
-	if slices.ContainsFunc(s.Secrets, func(secret string) bool { return len(secret) < minSecretLength }) {
-		return fmt.Errorf("must have at least %d characters in each secret", minSecretLength)
-	}
-	return nil
+	return "http://" + s.Listen
 }
 
-// distinct refuses a secret with two jobs: whoever holds it would get both.
-func (s *Settings) distinct() error {
-	names := []string{"secret", "admin-key", "session-key", "filter-key"}
-	jobs := map[string]string{}
-	var mistakes []error
-	for i, list := range [][]string{s.Secrets, s.AdminKeys, s.SessionKeys, s.FilterKeys} {
-		for _, secret := range list {
-			if job, taken := jobs[secret]; taken && job != names[i] {
-				mistakes = append(mistakes, fmt.Errorf("%s and %s must differ", variable(job), variable(names[i])))
-			}
-			jobs[secret] = names[i]
-		}
+func text(field *string) func(string) error {
+	return func(value string) error {
+		*field = value
+		return nil
 	}
-	return errors.Join(mistakes...)
 }

@@ -36,14 +36,3 @@ func (s *Settings) checkTLS() (mistakes []error) {
 	}
 	return mistakes
 }
-
-// PublicURL is --issuer, or else the URL of --listen.
-func (s *Settings) PublicURL() string {
-	switch {
-	case s.Issuer != "":
-		return s.Issuer
-	case s.TLS.Given():
-		return "https://" + s.Listen
-	}
-	return "http://" + s.Listen
-}
