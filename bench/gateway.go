@@ -112,7 +112,13 @@ func (g *gateway) warmUp(ctx context.Context, tokens []string) error {
 
 // measure runs a load and records what it cost.
 func (g *gateway) measure(ctx context.Context, load wrk.Load) (sample, error) {
-	return g.measureRun(ctx, func() (wrk.Result, error) { return wrk.Run(ctx, g.url, load) })
+	measure := func() (sample, error) {
+		return g.measureRun(ctx, func() (wrk.Result, error) { return wrk.Run(ctx, g.url, load) })
+	}
+	if g.around != nil {
+		return g.around(measure)
+	}
+	return measure()
 }
 
 func (g *gateway) measureRun(ctx context.Context, run func() (wrk.Result, error)) (sample, error) {

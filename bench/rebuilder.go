@@ -22,7 +22,7 @@ func (l *lab) startRebuilder(ctx context.Context) (*rebuilder, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := sessions.growTo(ctx, rebuildSessions); err != nil {
+	if err := sessions.growTo(ctx, min(l.sessions, rebuildSessions)); err != nil {
 		return nil, err
 	}
 	r := &rebuilder{sessions: sessions}
@@ -81,7 +81,7 @@ func (r *rebuilder) around(ctx context.Context, rebuilding bool, measure turn) (
 	case err != nil:
 		return sample{}, err
 	case held == 0 || info.Edition != r.edition:
-		return sample{}, errors.New("the rebuild ended before the turn did: use fewer -seconds")
+		return sample{}, errors.New("the rebuild ended before the turn did: use fewer -seconds or more -sessions")
 	case rebuilding != (after > before):
 		return sample{}, fmt.Errorf("the turn saw %d scans of Redis", after-before)
 	case rebuilding:

@@ -22,6 +22,9 @@ type setup struct {
 	// prepare, if set, brings a new gateway to its steady state.
 	prepare func(ctx context.Context, g *gateway, liveToken string) error
 
+	// around, if set, brings about the conditions of each measured load.
+	around func(measure turn) (sample, error)
+
 	// Envoy's counters that show which path requests took.
 	hitCounter     string   // answered from a cache, if it has one
 	lookupCounters []string // each counts the tokens that went to the backend
