@@ -116,12 +116,7 @@ func (f *fleet) startProxy(p *proxy) error {
 	}
 	f.t.Cleanup(func() {
 		started.Kill()
-		// A reload would hide a crash, and the adapter logs what it never expects.
-		for line := range strings.Lines(started.Output()) {
-			if strings.Contains(line, "[wasm]") && (strings.Contains(line, "[error]") || strings.Contains(line, "[critical]")) {
-				f.t.Errorf("%s: %s", p.program, line)
-			}
-		}
+		assert.Empty(f.t, started.FilterErrors(), p.program)
 	})
 	p.Envoy, p.lanes = started, nil
 	for range 2 {

@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"fmt"
-	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,15 +12,14 @@ import (
 // A new configuration is a second root context in the same VM, and the old one is
 // deleted once its last stream has gone.
 func TestTheConfigurationChangesUnderLoad(t *testing.T) {
-	discovered := &discoveredFilter{t: t, path: filepath.Join(t.TempDir(), "filter.json")}
-	f := newFleet(t, fleetOptions{edit: discovered.edit})
+	discovered, edit := discoverFilter(t)
+	f := newFleet(t, fleetOptions{edit: edit})
 
 	token := f.login("alice")
 	stop := load(t, f.lanes(), 2, func(l *lane) string { return l.use(f.login("bob")) })
 	for version := range uint64(3) {
 		f.expect("200 alice", token)
-		discovered.configuration["value"] = fmt.Sprintf(`{"cluster":"tokengate","key_env":"TOKENGATE_FILTER_KEY","cache_size":%d}`, 1000+version)
-		discovered.publish()
+		require.NoError(t, discovered.Configure(fmt.Sprintf(`{"cluster":"tokengate","key_env":"TOKENGATE_FILTER_KEY","cache_size":%d}`, 1000+version)))
 		require.Eventually(t, func() bool { return f.count("restarts") >= 4*(version+2) }, eventually, poll)
 	}
 	assertOnly(t, stop(), "200 bob")

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"syscall"
 	"testing"
@@ -17,8 +16,8 @@ import (
 )
 
 func TestStreamsEndOnlyWhenTheyMust(t *testing.T) {
-	config := &discoveredFilter{t: t, path: filepath.Join(t.TempDir(), "filter.json")}
-	s := newStreamSite(t, config.edit)
+	config, edit := discoverFilter(t)
+	s := newStreamSite(t, edit)
 	t.Run("strangers' revocations end none", s.testStrangers)
 	t.Run("a proxy that is cut off ends its own", s.testCutOff)
 	t.Run("a slow link does not stretch the second", s.testSlowLink)

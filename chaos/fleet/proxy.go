@@ -2,11 +2,9 @@ package fleet
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync/atomic"
@@ -27,14 +25,13 @@ type Proxy struct {
 	Envoy *stack.Envoy   // nil while it is down
 
 	fleet   *Fleet
-	filter  map[string]any // as Envoy discovers it, in a file
-	plugin  map[string]any // a part of that
+	filter  stack.DiscoveredFilter
 	version int
 	started atomic.Bool
 }
 
 func (f *Fleet) addProxy(ctx context.Context, program string) (p *Proxy, err error) {
-	p = &Proxy{Name: program, fleet: f}
+	p = &Proxy{Name: program, fleet: f, filter: stack.DiscoveredFilter{Path: filepath.Join(f.options.Dir, program+".json")}}
 	if p.Addr, err = stack.FreeAddr(); err != nil {
 		return nil, err
 	}
@@ -56,8 +53,8 @@ func (p *Proxy) Start(ctx context.Context) (err error) {
 		Listen: p.Addr, Upstream: p.fleet.upstream.Listener.Addr().String(), Module: p.fleet.options.Build.Module, Quiet: true,
 		Edit: func(bootstrap map[string]any) {
 			envoy.Listener(bootstrap)["connection_balance_config"] = map[string]any{"exact_balance": map[string]any{}}
-			p.discoverFilter(bootstrap)
-			unpublished = p.Reload()
+			envoy.SetNode(bootstrap, p.Name)
+			unpublished = errors.Join(p.filter.Adopt(bootstrap), p.Reload())
 		},
 	}
 	for _, link := range p.Links {
@@ -76,29 +73,10 @@ func (p *Proxy) Dial(ctx context.Context, network, addr string) (net.Conn, error
 	return new(net.Dialer).DialContext(ctx, network, addr)
 }
 
-func (p *Proxy) filterFile() string { return filepath.Join(p.fleet.options.Dir, p.Name+".json") }
-
-func (p *Proxy) discoverFilter(bootstrap map[string]any) {
-	filters := envoy.ConnectionManager(bootstrap)["http_filters"].([]any)
-	p.filter, p.plugin = filters[0].(map[string]any), envoy.Plugin(bootstrap)
-	p.filter["@type"] = "type.googleapis.com/envoy.config.core.v3.TypedExtensionConfig"
-	envoy.SetNode(bootstrap, p.Name)
-	filters[0] = map[string]any{"name": p.filter["name"], "config_discovery": map[string]any{
-		"config_source": map[string]any{"path_config_source": map[string]any{"path": p.filterFile()}},
-		"type_urls":     []any{"type.googleapis.com/envoy.extensions.filters.http.wasm.v3.Wasm"},
-	}}
-}
-
 // Reload gives the filter a configuration that it has not had before.
 func (p *Proxy) Reload() error {
 	p.version++
-	p.plugin["configuration"].(map[string]any)["value"] = fmt.Sprintf(`{"cluster":"tokengate","key_env":"TOKENGATE_FILTER_KEY","cache_size":%d}`, 4096+p.version)
-	text, err := json.Marshal(map[string]any{"resources": []any{p.filter}})
-	if err != nil {
-		return err
-	}
-	// Envoy watches for a move.
-	return errors.Join(os.WriteFile(p.filterFile()+".new", text, 0o600), os.Rename(p.filterFile()+".new", p.filterFile()))
+	return p.filter.Configure(fmt.Sprintf(`{"cluster":"tokengate","key_env":"TOKENGATE_FILTER_KEY","cache_size":%d}`, 4096+p.version))
 }
 
 // Reloads counts the configurations that Envoy has loaded.
@@ -118,22 +96,18 @@ func (p *Proxy) CheckSpread(ctx context.Context) error {
 	return err
 }
 
-// Kill ends Envoy as a crash would. It fails if the filter has crashed, which its
-// reload would hide behind a few 503s.
+// Kill ends Envoy as a crash would. It fails if the filter has logged an error.
 func (p *Proxy) Kill() error {
 	if p.Envoy == nil {
 		return nil
 	}
-	process := p.Envoy.Process
-	err := crashed(p.Name, process)
+	process := p.Envoy
+	err := crashed(p.Name, process.Process)
 	p.started.Store(false)
 	process.Kill()
 	p.Envoy = nil
-	for line := range strings.Lines(process.Output()) {
-		if strings.Contains(line, "[wasm]") && (strings.Contains(line, "[error]") || strings.Contains(line, "[critical]")) {
-			err = errors.Join(err, fmt.Errorf("%s: %s", p.Name, line))
-			break
-		}
+	if lines := process.FilterErrors(); len(lines) > 0 {
+		err = errors.Join(err, fmt.Errorf("%s: %s", p.Name, lines[0]))
 	}
 	return errors.Join(err, p.fleet.keepLog(p.Name, process.Output()))
 }

@@ -94,6 +94,17 @@ func (e *Envoy) Stats(ctx context.Context) (map[string]uint64, error) {
 	return stats, nil
 }
 
+// FilterErrors returns the errors that the filter has logged. They include a crash,
+// which its reload would hide behind a few 503s.
+func (e *Envoy) FilterErrors() (lines []string) {
+	for line := range strings.Lines(e.Output()) {
+		if strings.Contains(line, "[wasm]") && (strings.Contains(line, "[error]") || strings.Contains(line, "[critical]")) {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}
+
 func (e *Envoy) workersStarted(ctx context.Context) error {
 	stats, err := e.Stats(ctx)
 	if err != nil {
