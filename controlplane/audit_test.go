@@ -1,12 +1,12 @@
 package controlplane_test
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 

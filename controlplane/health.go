@@ -6,7 +6,7 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/feed"
 	"github.com/tokengate/tokengate/controlplane/httpapi"
@@ -22,7 +22,7 @@ const (
 
 var probeMethods = []string{http.MethodGet, http.MethodHead}
 
-func healthy(c echo.Context) error { return c.String(http.StatusOK, "ok\n") }
+func healthy(c *echo.Context) error { return c.String(http.StatusOK, "ok\n") }
 
 // addLiveness leaves Redis out, as restarting a replica would not bring it back.
 func addLiveness(e *echo.Echo) { e.Match(probeMethods, "/healthz", healthy) }
@@ -32,7 +32,7 @@ type departure struct{ watched, announced atomic.Bool }
 
 // watch notes that a proxy checks this replica's health.
 func (d *departure) watch(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
+	return func(c *echo.Context) error {
 		d.watched.Store(true)
 		return next(c)
 	}
@@ -52,7 +52,7 @@ func (d *departure) after(ctx context.Context) context.Context {
 
 // addReadiness does what a sync does, so a Redis that answers but refuses writes fails it.
 func addReadiness(e *echo.Echo, changes *feed.Feed, leaving *departure, first ...echo.MiddlewareFunc) {
-	e.Match(probeMethods, "/readyz", func(c echo.Context) error {
+	e.Match(probeMethods, "/readyz", func(c *echo.Context) error {
 		if leaving.announced.Load() {
 			return httpapi.NewProblem(http.StatusServiceUnavailable, "this replica is stopping")
 		}

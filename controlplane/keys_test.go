@@ -1,6 +1,7 @@
 package controlplane_test
 
 import (
+	"encoding/json/v2"
 	"maps"
 	"net/http"
 	"strings"
@@ -8,7 +9,6 @@ import (
 	"time"
 
 	"github.com/go-jose/go-jose/v4"
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 

@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/filter/module"
@@ -14,7 +14,7 @@ import (
 
 // addModule serves the filter to proxies. They can send no key for it, and it is no secret.
 func addModule(e *echo.Echo) {
-	e.Match(probeMethods, "/tokengate.wasm", func(c echo.Context) error {
+	e.Match(probeMethods, "/tokengate.wasm", func(c *echo.Context) error {
 		wasm, err := module.Load(context.WithoutCancel(c.Request().Context())) // a build outlasts a proxy's patience
 		if err != nil {
 			return err

@@ -2,11 +2,11 @@ package controlplane_test
 
 import (
 	"cmp"
+	"encoding/json/v2"
 	"net/http"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 

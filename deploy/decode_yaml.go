@@ -2,23 +2,21 @@ package deploy
 
 import (
 	"bytes"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
-	"regexp"
 	"slices"
-	"sort"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 func yamlToJSON(text []byte) ([]byte, error) {
 	roots, err := parseYAML(text)
 	switch {
 	case err != nil:
-		return nil, explainSyntax(text, err)
+		return nil, explainSyntax(err)
 	case len(roots) == 0:
 		// Most likely a failed pipe. The default would drop every route's rules.
 		return nil, errors.New("it is empty: write {} for a configuration that sets nothing")
@@ -54,17 +52,13 @@ func parseYAML(text []byte) (roots []*yaml.Node, err error) {
 	}
 }
 
-var parserPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
-
-// explainSyntax finds the line that brings an error on, as the parser names none, or
-// one near the start of the enclosing block.
-func explainSyntax(text []byte, err error) error {
-	lines := slices.Collect(bytes.Lines(text))
-	line := sort.Search(len(lines), func(n int) bool {
-		_, soFar := parseYAML(slices.Concat(lines[:n]...))
-		return soFar != nil && soFar.Error() == err.Error()
-	})
-	cause := parserPrefix.ReplaceAllString(err.Error(), "")
+// explainSyntax words a parser's error for someone who knows no YAML grammar.
+func explainSyntax(err error) error {
+	syntax, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return err
+	}
+	cause := syntax.Message
 	switch {
 	case strings.Contains(cause, "unknown anchor"), strings.Contains(cause, "alphabetic or numeric"):
 		cause = "a value starts with * or &, so it must be in quotes" // the parser would quote it
@@ -73,7 +67,7 @@ func explainSyntax(text []byte, err error) error {
 	case strings.Contains(cause, "mapping values"):
 		cause = `unexpected ":": check the indentation, and that each key so far has a plain space after its colon`
 	}
-	return fmt.Errorf("line %d: %s", line, cause)
+	return fmt.Errorf("line %d: %s", syntax.Mark.Line, cause)
 }
 
 // settleType keeps keys and dates as text, and refuses what YAML's versions read

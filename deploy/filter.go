@@ -1,11 +1,10 @@
 package deploy
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"regexp"
 	"slices"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/tokengate/tokengate/envoy"
 	"github.com/tokengate/tokengate/filter"

@@ -3,7 +3,7 @@ package envoy
 import (
 	_ "embed"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 //go:embed envoy.yaml

@@ -6,7 +6,7 @@ package envoy
 import (
 	"fmt"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // Options says what differs from envoy.yaml. Addresses are IP:port, since a

@@ -2,13 +2,12 @@ package activity
 
 import (
 	"context"
+	"encoding/json/v2"
 	"log/slog"
 	"slices"
 	"strings"
 	"sync"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/tokengate/tokengate/controlplane/audit"
 	"github.com/tokengate/tokengate/controlplane/store"

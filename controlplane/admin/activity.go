@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/activity"
 	"github.com/tokengate/tokengate/controlplane/httpapi"
@@ -31,7 +31,7 @@ type RedisMemory struct {
 	LimitBytes int64  `json:"limit_bytes"` // zero for no limit
 }
 
-func (a *API) getActivity(ctx context.Context, c echo.Context) error {
+func (a *API) getActivity(ctx context.Context, c *echo.Context) error {
 	if err := httpapi.Reserve(c, maxWorkersShown*httpapi.ItemSize); err != nil {
 		return err
 	}

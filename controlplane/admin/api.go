@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/activity"
 	"github.com/tokengate/tokengate/controlplane/clients"
@@ -47,7 +47,7 @@ func needsAdminKey(what string) error {
 }
 
 // vetTarget takes a subject whose sessions are to be read or changed.
-func (a *API) vetTarget(c echo.Context, subject string) error {
+func (a *API) vetTarget(c *echo.Context, subject string) error {
 	if strings.HasPrefix(subject, sessions.ClientPrefix) && !a.AdminKeys.Admit(c.Request()) {
 		return needsAdminKey("a client's own subject")
 	}

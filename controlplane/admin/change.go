@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/sessions"
@@ -26,7 +26,7 @@ type Changed struct {
 	EffectiveAt time.Time `json:"effective_at"`
 }
 
-func (a *API) change(ctx context.Context, c echo.Context) error {
+func (a *API) change(ctx context.Context, c *echo.Context) error {
 	query, err := readQuery(c, "subject")
 	if err != nil {
 		return err

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 	"golang.org/x/sync/semaphore"
 
 	"github.com/tokengate/tokengate/controlplane/doctor"
@@ -25,7 +25,7 @@ type Checkup struct {
 // checkupTurn lets one run at a time, as each calls every provider outside its rate limit.
 var checkupTurn = semaphore.NewWeighted(1)
 
-func (a *API) checkup(ctx context.Context, c echo.Context) error {
+func (a *API) checkup(ctx context.Context, c *echo.Context) error {
 	var request CheckupRequest
 	if err := decodeOptional(c, &request); err != nil {
 		return err

@@ -1,13 +1,12 @@
 package admin
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"net/http"
 	"slices"
 	"strings"
 	"unicode"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/sessions"

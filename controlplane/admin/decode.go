@@ -2,6 +2,8 @@ package admin
 
 import (
 	"bytes"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"math"
@@ -13,9 +15,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 )
@@ -24,7 +24,7 @@ const maxBody = 64 << 10
 
 // decode is strict. A lenient reader would let a misspelt field widen a
 // revocation, or fold two badly encoded subjects into one.
-func decode(c echo.Context, request any) error {
+func decode(c *echo.Context, request any) error {
 	body, err := readBody(c)
 	if err != nil {
 		return err
@@ -33,7 +33,7 @@ func decode(c echo.Context, request any) error {
 }
 
 // decodeOptional is for a request whose fields all have defaults.
-func decodeOptional(c echo.Context, request any) error {
+func decodeOptional(c *echo.Context, request any) error {
 	body, err := readBody(c)
 	if err != nil || len(bytes.TrimSpace(body)) == 0 {
 		return err
@@ -42,7 +42,7 @@ func decodeOptional(c echo.Context, request any) error {
 }
 
 // decodeMembers also returns the body's members, where a null differs from an absence.
-func decodeMembers(c echo.Context, request any) (members map[string]any, err error) {
+func decodeMembers(c *echo.Context, request any) (members map[string]any, err error) {
 	body, err := readBody(c)
 	if err == nil {
 		err = unmarshal(body, request)
@@ -58,7 +58,7 @@ func isNull(members map[string]any, field string) bool {
 	return named && value == nil
 }
 
-func readBody(c echo.Context) ([]byte, error) {
+func readBody(c *echo.Context) ([]byte, error) {
 	body, err := httpapi.ReadBody(c, maxBody)
 	return bytes.TrimPrefix(body, []byte("\uFEFF")), err
 }
@@ -83,7 +83,7 @@ var wholeNumbers = json.UnmarshalFunc(func(text []byte, n *int64) (err error) {
 	return nil
 })
 
-func readQuery(c echo.Context, known ...string) (url.Values, error) {
+func readQuery(c *echo.Context, known ...string) (url.Values, error) {
 	query, err := url.ParseQuery(c.Request().URL.RawQuery)
 	if err != nil {
 		return nil, httpapi.NewProblem(http.StatusBadRequest, "the query string is not properly percent-encoded")

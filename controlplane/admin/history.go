@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/activity"
 	"github.com/tokengate/tokengate/controlplane/httpapi"
@@ -15,7 +15,7 @@ type RevocationList struct {
 	Revocations []activity.Revocation `json:"revocations"` // newest first
 }
 
-func (a *API) listRevocations(ctx context.Context, c echo.Context) error {
+func (a *API) listRevocations(ctx context.Context, c *echo.Context) error {
 	if err := httpapi.Reserve(c, activity.HistoryLength*httpapi.ItemSize); err != nil {
 		return err
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/shared/token"
@@ -34,7 +34,7 @@ type Inspection struct {
 	Hint   string `json:"hint,omitempty"`
 }
 
-func (a *API) inspect(ctx context.Context, c echo.Context) error {
+func (a *API) inspect(ctx context.Context, c *echo.Context) error {
 	var request InspectRequest
 	if err := decode(c, &request); err != nil {
 		return err

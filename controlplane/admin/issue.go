@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/sessions"
@@ -30,7 +30,7 @@ type Issued struct {
 	SetCookie    string `json:"set_cookie,omitempty"`
 }
 
-func (a *API) issue(ctx context.Context, c echo.Context) error {
+func (a *API) issue(ctx context.Context, c *echo.Context) error {
 	var request IssueRequest
 	if err := decode(c, &request); err != nil {
 		return err

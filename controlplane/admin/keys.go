@@ -9,7 +9,7 @@ import (
 	"regexp"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/audit"
 	"github.com/tokengate/tokengate/controlplane/httpapi"
@@ -49,7 +49,7 @@ func showKey(info keyring.Info) Key {
 	return key
 }
 
-func (a *API) listKeys(ctx context.Context, c echo.Context) error {
+func (a *API) listKeys(ctx context.Context, c *echo.Context) error {
 	keys, err := a.Sessions.Keys.List(ctx)
 	if err != nil {
 		return problem(err)
@@ -61,7 +61,7 @@ func (a *API) listKeys(ctx context.Context, c echo.Context) error {
 	return httpapi.WriteJSON(c, http.StatusOK, list)
 }
 
-func (a *API) addKey(ctx context.Context, c echo.Context) error {
+func (a *API) addKey(ctx context.Context, c *echo.Context) error {
 	var request KeyRequest
 	if err := decodeOptional(c, &request); err != nil {
 		return err
@@ -82,7 +82,7 @@ func (a *API) addKey(ctx context.Context, c echo.Context) error {
 	return httpapi.WriteJSON(c, http.StatusCreated, showKey(info))
 }
 
-func (a *API) deleteKey(ctx context.Context, c echo.Context) error {
+func (a *API) deleteKey(ctx context.Context, c *echo.Context) error {
 	info, err := a.Sessions.Keys.Delete(ctx, c.Param("id"))
 	if !errors.Is(err, keyring.ErrNoSuchKey) && !errors.Is(err, keyring.ErrKeyInUse) {
 		a.Sessions.Audit.Attempted(ctx, err, audit.KeyDelete, slog.String("kid", info.ID))

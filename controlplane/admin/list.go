@@ -9,7 +9,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/sessions"
@@ -39,7 +39,7 @@ type Session struct {
 	LastUsedAt time.Time `json:"last_used_at,omitzero"`
 }
 
-func (a *API) list(ctx context.Context, c echo.Context) error {
+func (a *API) list(ctx context.Context, c *echo.Context) error {
 	query, err := readQuery(c, "subject", "client_id", "cursor", "limit")
 	if err != nil {
 		return err

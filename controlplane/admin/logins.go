@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/logins"
@@ -43,7 +43,7 @@ type Redirect struct {
 	RedirectTo string `json:"redirect_to"`
 }
 
-func (a *API) getLogin(ctx context.Context, c echo.Context) error {
+func (a *API) getLogin(ctx context.Context, c *echo.Context) error {
 	login, err := a.Logins.Open(ctx, c.Param("challenge"))
 	if err != nil {
 		return problem(err)
@@ -52,7 +52,7 @@ func (a *API) getLogin(ctx context.Context, c echo.Context) error {
 	return httpapi.WriteJSON(c, http.StatusOK, Login{request.ClientId, login.Client.Name, request.Scope, request.RedirectUri, time.UnixMilli(request.EndsUnixMs).UTC()})
 }
 
-func (a *API) acceptLogin(ctx context.Context, c echo.Context) error {
+func (a *API) acceptLogin(ctx context.Context, c *echo.Context) error {
 	var request AcceptRequest
 	if err := decode(c, &request); err != nil {
 		return err
@@ -93,7 +93,7 @@ func (r *AcceptRequest) complete(login *logins.Login) (err error) {
 	return nil
 }
 
-func (a *API) rejectLogin(ctx context.Context, c echo.Context) error {
+func (a *API) rejectLogin(ctx context.Context, c *echo.Context) error {
 	var request RejectRequest
 	if err := decodeOptional(c, &request); err != nil {
 		return err

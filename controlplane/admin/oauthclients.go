@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/clients"
 	"github.com/tokengate/tokengate/controlplane/httpapi"
@@ -42,7 +42,7 @@ func showClient(c *record.Client, secret string) OAuthClient {
 }
 
 // clientInPath decodes the id, which Echo leaves encoded if it routed on the raw path.
-func clientInPath(c echo.Context) string {
+func clientInPath(c *echo.Context) string {
 	id := c.Param("id")
 	if c.Request().URL.RawPath != "" {
 		id, _ = url.PathUnescape(id) // net/http has vetted it
@@ -50,7 +50,7 @@ func clientInPath(c echo.Context) string {
 	return id
 }
 
-func (a *API) createClient(ctx context.Context, c echo.Context) error {
+func (a *API) createClient(ctx context.Context, c *echo.Context) error {
 	var settings ClientSettings
 	if err := decode(c, &settings); err != nil {
 		return err
@@ -66,7 +66,7 @@ func (a *API) createClient(ctx context.Context, c echo.Context) error {
 	return httpapi.WriteJSON(c, http.StatusCreated, showClient(client, secret))
 }
 
-func (a *API) listClients(ctx context.Context, c echo.Context) error {
+func (a *API) listClients(ctx context.Context, c *echo.Context) error {
 	query, err := readQuery(c, "cursor")
 	if err != nil {
 		return err
@@ -89,7 +89,7 @@ func (a *API) listClients(ctx context.Context, c echo.Context) error {
 	return httpapi.WriteJSON(c, http.StatusOK, page)
 }
 
-func (a *API) getClient(ctx context.Context, c echo.Context) error {
+func (a *API) getClient(ctx context.Context, c *echo.Context) error {
 	client, err := a.Clients.Get(ctx, clientInPath(c))
 	if err != nil || client == nil {
 		return problem(cmp.Or[error](err, clients.ErrNoSuchClient))
@@ -98,7 +98,7 @@ func (a *API) getClient(ctx context.Context, c echo.Context) error {
 }
 
 // replaceClient takes what getClient gave, so that a client can be read, edited and put back.
-func (a *API) replaceClient(ctx context.Context, c echo.Context) error {
+func (a *API) replaceClient(ctx context.Context, c *echo.Context) error {
 	id := clientInPath(c)
 	shown := OAuthClient{ClientSettings: ClientSettings{ClientID: id}}
 	if err := decode(c, &shown); err != nil {
@@ -119,7 +119,7 @@ func (a *API) replaceClient(ctx context.Context, c echo.Context) error {
 	return httpapi.WriteJSON(c, http.StatusOK, showClient(client, ""))
 }
 
-func (a *API) rotateClientSecret(ctx context.Context, c echo.Context) error {
+func (a *API) rotateClientSecret(ctx context.Context, c *echo.Context) error {
 	var request SecretRequest
 	if err := decodeOptional(c, &request); err != nil {
 		return err
@@ -135,7 +135,7 @@ func (a *API) rotateClientSecret(ctx context.Context, c echo.Context) error {
 	return httpapi.WriteJSON(c, http.StatusOK, showClient(client, secret))
 }
 
-func (a *API) deleteClient(ctx context.Context, c echo.Context) error {
+func (a *API) deleteClient(ctx context.Context, c *echo.Context) error {
 	if err := a.Clients.Delete(ctx, clientInPath(c)); err != nil {
 		return problem(err)
 	}

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/outside"
@@ -32,7 +32,7 @@ type Registration struct {
 	ExpiresAt time.Time `json:"expires_at"`
 }
 
-func (a *API) register(ctx context.Context, c echo.Context) error {
+func (a *API) register(ctx context.Context, c *echo.Context) error {
 	var request RegisterRequest
 	if err := decode(c, &request); err != nil {
 		return err
@@ -55,7 +55,7 @@ func (a *API) register(ctx context.Context, c echo.Context) error {
 }
 
 // outsideTarget takes a request that names one target and an outside issuer.
-func (a *API) outsideTarget(c echo.Context, r *RevokeRequest) (target, error) {
+func (a *API) outsideTarget(c *echo.Context, r *RevokeRequest) (target, error) {
 	for _, field := range []struct{ name, value string }{
 		{"session_id", r.SessionID}, {"client_id", r.ClientID}, {"device", r.Device}, {"except_session_id", r.ExceptSessionID}, {"block_for", r.BlockFor},
 	} {
@@ -94,7 +94,7 @@ func (a *API) outsideToken(r *RevokeRequest) target {
 	}
 }
 
-func (a *API) inspectOutside(ctx context.Context, c echo.Context, text, issuer string) error {
+func (a *API) inspectOutside(ctx context.Context, c *echo.Context, text, issuer string) error {
 	verdict, err := a.Outside.Inspect(ctx, text, issuer)
 	if err != nil {
 		return problem(err)

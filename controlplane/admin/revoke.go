@@ -9,7 +9,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/sessions"
@@ -53,7 +53,7 @@ func vetReason(reason string) error {
 	return nil
 }
 
-func (a *API) revoke(ctx context.Context, c echo.Context) error {
+func (a *API) revoke(ctx context.Context, c *echo.Context) error {
 	var request RevokeRequest
 	given, err := decodeMembers(c, &request)
 	if err := cmp.Or(err, vetReason(request.Reason), vetBlanks(given)); err != nil {
@@ -96,7 +96,7 @@ type target func(context.Context) (sessions.Revocation, error)
 
 // targetOf refuses what cannot name a session. Answering "0 revoked" would let a bad
 // paste pass for success while the real token lives on.
-func (a *API) targetOf(c echo.Context, r *RevokeRequest) (target, error) {
+func (a *API) targetOf(c *echo.Context, r *RevokeRequest) (target, error) {
 	targets := 0
 	for _, named := range []bool{r.Token != "", r.SessionID != "", r.Subject != "" || r.ClientID != "", r.All, r.JTI != "", r.SID != ""} {
 		if named {
@@ -148,7 +148,7 @@ func (a *API) targetOf(c echo.Context, r *RevokeRequest) (target, error) {
 	}, nil
 }
 
-func (a *API) subjectTarget(c echo.Context, r *RevokeRequest) (target, error) {
+func (a *API) subjectTarget(c *echo.Context, r *RevokeRequest) (target, error) {
 	var block time.Duration
 	if err := cmp.Or(a.vetTarget(c, r.Subject), readDuration("block_for", r.BlockFor, time.Millisecond, &block)); err != nil {
 		return nil, err
@@ -180,7 +180,7 @@ func readSessionID(field, text string) (token.SessionID, error) {
 	return id, nil
 }
 
-func (a *API) unblock(ctx context.Context, c echo.Context) error {
+func (a *API) unblock(ctx context.Context, c *echo.Context) error {
 	query, err := readQuery(c, "subject")
 	if err := cmp.Or(err, vetSubject(query.Get("subject"))); err != nil {
 		return err

@@ -3,6 +3,7 @@ package admin
 import (
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"maps"
 	"net/http"
@@ -10,13 +11,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/go-json-experiment/json"
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 )
 
-type handler func(context.Context, echo.Context) error
+type handler func(context.Context, *echo.Context) error
 
 // handlers go by the document's operation ids.
 func (a *API) handlers() map[string]handler {
@@ -70,7 +70,7 @@ func (a *API) route(e *echo.Echo, document object) error {
 func (a *API) publish(e *echo.Echo, document object) error {
 	nameIssuers(document, a.Settings.Issuers)
 	text, err := json.Marshal(document, json.Deterministic(true))
-	e.GET("/openapi.json", func(c echo.Context) error { return c.JSONBlob(http.StatusOK, text) })
+	e.GET("/openapi.json", func(c *echo.Context) error { return c.JSONBlob(http.StatusOK, text) })
 	return err
 }
 
@@ -102,7 +102,7 @@ func (op operation) takesSessionKey() bool {
 // admit takes either key. It names the actor by its key's place in the list, which shows
 // during a rotation who still has the old one.
 func (a *API) admit(room *httpapi.Room, handle handler) echo.HandlerFunc {
-	return func(c echo.Context) error {
+	return func(c *echo.Context) error {
 		kind, place := "admin-key:", a.AdminKeys.Place(c.Request())
 		if place == 0 {
 			kind, place = "session-key:", a.SessionKeys.Place(c.Request())
@@ -110,7 +110,7 @@ func (a *API) admit(room *httpapi.Room, handle handler) echo.HandlerFunc {
 		if place == 0 {
 			return httpapi.NewProblem(http.StatusUnauthorized, "this call needs TOKENGATE_ADMIN_KEY or TOKENGATE_SESSION_KEY as a bearer key")
 		}
-		return room.Admit(func(c echo.Context) error {
+		return room.Admit(func(c *echo.Context) error {
 			ctx, cancel := httpapi.Job(c, kind+strconv.Itoa(place))
 			defer cancel()
 			return handle(ctx, c)
@@ -119,7 +119,7 @@ func (a *API) admit(room *httpapi.Room, handle handler) echo.HandlerFunc {
 }
 
 func (a *API) onlyAdminKey(handle handler) handler {
-	return func(ctx context.Context, c echo.Context) error {
+	return func(ctx context.Context, c *echo.Context) error {
 		if !a.AdminKeys.Admit(c.Request()) {
 			return needsAdminKey("this call")
 		}

@@ -1,14 +1,13 @@
 package admin
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"maps"
 	"reflect"
 	"slices"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // comparison finds where schemas and Go types disagree.

@@ -6,7 +6,7 @@ import (
 	"embed"
 	"net/http"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 )
 
 //go:embed static
@@ -26,10 +26,10 @@ func Register(e *echo.Echo) {
 }
 
 // redirect is relative, so that it keeps a path prefix that a proxy has removed.
-func redirect(c echo.Context) error { return c.Redirect(http.StatusFound, "console/") }
+func redirect(c *echo.Context) error { return c.Redirect(http.StatusFound, "console/") }
 
 func confine(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
+	return func(c *echo.Context) error {
 		header := c.Response().Header()
 		header.Set(echo.HeaderContentSecurityPolicy, policy)
 		header.Set(echo.HeaderXContentTypeOptions, "nosniff")

@@ -2,13 +2,12 @@ package doctor
 
 import (
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/tokengate/tokengate/shared/reason"
 )

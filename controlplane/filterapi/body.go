@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"strconv"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/shared/wire"
@@ -15,7 +15,7 @@ import (
 // maxFields allows each item of a batch several, as a later filter may send more than this one.
 const maxFields = 8 * wire.MaxBatch
 
-func read(c echo.Context, limit int64, message interface{ UnmarshalVT([]byte) error }) error {
+func read(c *echo.Context, limit int64, message interface{ UnmarshalVT([]byte) error }) error {
 	body, err := httpapi.ReadBody(c, limit)
 	if err != nil {
 		return err
@@ -43,7 +43,7 @@ func tooMany(field string) error {
 	return httpapi.NewProblem(http.StatusRequestEntityTooLarge, fmt.Sprintf("%q has more than %d items", field, wire.MaxBatch))
 }
 
-func write(c echo.Context, message interface{ MarshalVT() ([]byte, error) }) error {
+func write(c *echo.Context, message interface{ MarshalVT() ([]byte, error) }) error {
 	body, err := message.MarshalVT()
 	if err != nil {
 		return fmt.Errorf("encode answer: %w", err)
@@ -52,7 +52,7 @@ func write(c echo.Context, message interface{ MarshalVT() ([]byte, error) }) err
 	return send(c, body)
 }
 
-func send(c echo.Context, body []byte) error {
+func send(c *echo.Context, body []byte) error {
 	c.Response().Header().Set(echo.HeaderContentLength, strconv.Itoa(len(body))) // or all but the shortest go in chunks
 	return c.Blob(http.StatusOK, wire.ContentType, body)
 }

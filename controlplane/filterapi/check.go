@@ -4,7 +4,7 @@ import (
 	"context"
 	"fmt"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/sessions"
@@ -15,10 +15,10 @@ import (
 // maxCheckBody allows a full batch of 8 KB tokens with what is pending for each, and the issuers' names.
 const maxCheckBody = wire.MaxBatch*(8<<10+64) + wire.MaxIssuers*256
 
-func (a *API) check(c echo.Context) error   { return a.judge(c, false) }
-func (a *API) recheck(c echo.Context) error { return a.judge(c, true) }
+func (a *API) check(c *echo.Context) error   { return a.judge(c, false) }
+func (a *API) recheck(c *echo.Context) error { return a.judge(c, true) }
 
-func (a *API) judge(c echo.Context, forStreams bool) error {
+func (a *API) judge(c *echo.Context, forStreams bool) error {
 	request, err := readCheck(c)
 	if err != nil {
 		return err
@@ -44,7 +44,7 @@ func (a *API) judge(c echo.Context, forStreams bool) error {
 	return write(c, &wire.CheckResponse{Results: results})
 }
 
-func readCheck(c echo.Context) (*wire.CheckRequest, error) {
+func readCheck(c *echo.Context) (*wire.CheckRequest, error) {
 	request := new(wire.CheckRequest)
 	switch err := read(c, maxCheckBody, request); {
 	case err != nil:

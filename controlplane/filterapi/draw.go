@@ -1,7 +1,7 @@
 package filterapi
 
 import (
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/limits"
@@ -11,7 +11,7 @@ import (
 // maxDrawBody allows a full batch of the longest keys, each with a limit of its own.
 const maxDrawBody = wire.MaxBatch * (wire.MaxDrawKey + 1<<10)
 
-func (a *API) draw(c echo.Context) error {
+func (a *API) draw(c *echo.Context) error {
 	request := new(wire.DrawRequest)
 	switch err := read(c, maxDrawBody, request); {
 	case err != nil:

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/activity"
 	"github.com/tokengate/tokengate/controlplane/feed"
@@ -49,7 +49,7 @@ func (a *API) Register(e *echo.Echo) {
 }
 
 func (a *API) requireKey(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
+	return func(c *echo.Context) error {
 		if a.Keys.Admit(c.Request()) {
 			return next(c)
 		}
@@ -59,7 +59,7 @@ func (a *API) requireKey(next echo.HandlerFunc) echo.HandlerFunc {
 	}
 }
 
-func (a *API) sync(c echo.Context) error {
+func (a *API) sync(c *echo.Context) error {
 	request := new(wire.SyncRequest)
 	if err := read(c, maxSyncBody, request); err != nil {
 		return err
@@ -76,7 +76,7 @@ func (a *API) sync(c echo.Context) error {
 	return write(c, answer)
 }
 
-func (a *API) snapshot(c echo.Context) error {
+func (a *API) snapshot(c *echo.Context) error {
 	snapshot, _ := a.Snapshots.Current()
 	if len(snapshot) == 0 {
 		return httpapi.NewProblem(http.StatusServiceUnavailable, "the snapshot is being rebuilt")

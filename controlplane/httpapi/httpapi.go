@@ -5,6 +5,7 @@ package httpapi
 import (
 	"bytes"
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"io"
@@ -12,29 +13,28 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/go-json-experiment/json"
-	"github.com/labstack/echo/v4"
-	"github.com/labstack/echo/v4/middleware"
+	"github.com/labstack/echo/v5"
+	"github.com/labstack/echo/v5/middleware"
 
 	"github.com/tokengate/tokengate/controlplane/audit"
 )
 
 // New returns a router whose errors are problem documents, unless they are Answers.
 func New(log *slog.Logger) *echo.Echo {
-	e := echo.New()
-	e.HTTPErrorHandler = errorWriter(log)
-	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{
-		DisableStackAll: true,
-		LogErrorFunc: func(_ echo.Context, err error, stack []byte) error {
-			return fmt.Errorf("panic: %w\n%s", err, stack)
-		},
-	}))
+	e := echo.NewWithConfig(echo.Config{Logger: log, HTTPErrorHandler: errorWriter(log)})
+	e.Use(middleware.RecoverWithConfig(middleware.RecoverConfig{DisableStackAll: true}))
 	return e
+}
+
+// Response returns what a call has answered so far.
+func Response(c *echo.Context) *echo.Response {
+	response, _ := echo.UnwrapResponse(c.Response()) // no middleware here replaces Echo's
+	return response
 }
 
 // ReadBody returns a request's body, or a 413 as soon as it is known to pass limit.
 // The call must be in a Room.
-func ReadBody(c echo.Context, limit int64) ([]byte, error) {
+func ReadBody(c *echo.Context, limit int64) ([]byte, error) {
 	r := c.Request()
 	if r.ContentLength > limit {
 		if r.ProtoMajor == 1 {
@@ -47,7 +47,7 @@ func ReadBody(c echo.Context, limit int64) ([]byte, error) {
 	if err := Reserve(c, declared); err != nil {
 		return nil, err
 	}
-	var source io.Reader = http.MaxBytesReader(c.Response().Writer, r.Body, limit)
+	var source io.Reader = http.MaxBytesReader(Response(c).ResponseWriter, r.Body, limit)
 	if r.ContentLength < 0 {
 		source = reserving{c, source}
 	}
@@ -68,11 +68,11 @@ func tooLarge(limit int64) error {
 }
 
 // WriteJSON sends an answer that no cache may keep.
-func WriteJSON(c echo.Context, status int, answer any) error {
+func WriteJSON(c *echo.Context, status int, answer any) error {
 	return writeJSON(c, status, echo.MIMEApplicationJSON, answer)
 }
 
-func writeJSON(c echo.Context, status int, contentType string, answer any) error {
+func writeJSON(c *echo.Context, status int, contentType string, answer any) error {
 	body, err := json.Marshal(answer)
 	if err != nil {
 		return fmt.Errorf("encode answer: %w", err)
@@ -87,12 +87,12 @@ const jobTimeout = 50 * time.Second
 
 // Job returns the context for what an actor has asked for. The job goes on if the
 // caller hangs up: whoever asked for a token's death still wants it.
-func Job(c echo.Context, actor string) (context.Context, context.CancelFunc) {
+func Job(c *echo.Context, actor string) (context.Context, context.CancelFunc) {
 	r := c.Request()
 	return context.WithTimeout(audit.WithActor(context.WithoutCancel(r.Context()), audit.Actor{Name: actor, Address: r.RemoteAddr}), jobTimeout)
 }
 
 // Within returns the request's context, with a limit on its work.
-func Within(c echo.Context, limit time.Duration) (context.Context, context.CancelFunc) {
+func Within(c *echo.Context, limit time.Duration) (context.Context, context.CancelFunc) {
 	return context.WithTimeout(c.Request().Context(), limit)
 }

@@ -7,7 +7,7 @@ import (
 	"net/http"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 	"golang.org/x/time/rate"
 
 	"github.com/tokengate/tokengate/controlplane/store"
@@ -59,14 +59,14 @@ func (p *Problem) Error() string {
 // Answer is an error with a format of its own. A Problem that it wraps is logged.
 type Answer interface {
 	error
-	Write(echo.Context) error
+	Write(*echo.Context) error
 }
 
 func errorWriter(log *slog.Logger) echo.HTTPErrorHandler {
 	// An outage fails every call of every worker; one line a second says as much.
 	logging := &rate.Sometimes{Interval: time.Second}
-	return func(err error, c echo.Context) {
-		if c.Response().Committed {
+	return func(c *echo.Context, err error) {
+		if Response(c).Committed {
 			return
 		}
 		p := asProblem(err)
@@ -95,8 +95,8 @@ func asProblem(err error) *Problem {
 	if p, ok := errors.AsType[*Problem](err); ok {
 		return p
 	}
-	if routing, ok := errors.AsType[*echo.HTTPError](err); ok {
-		return NewProblem(routing.Code, "")
+	if status := echo.StatusCode(err); status != 0 { // from the router
+		return NewProblem(status, "")
 	}
 	p := NewProblem(http.StatusInternalServerError, "")
 	if _, ok := errors.AsType[Answer](err); !ok {

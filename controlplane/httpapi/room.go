@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"sync/atomic"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/shared/reason"
 )
@@ -37,20 +37,22 @@ func NewRoom(calls, bytes int64) *Room {
 
 // visit is a call in a room.
 type visit struct {
-	echo.Context
 	room  *Room
 	bytes int64
 }
 
+const visitKey = "visit"
+
 // Admit is middleware that runs a call in the room, or returns ErrOverloaded.
 func (r *Room) Admit(next echo.HandlerFunc) echo.HandlerFunc {
-	return func(c echo.Context) error {
-		v := &visit{Context: c, room: r}
+	return func(c *echo.Context) error {
+		v := &visit{room: r}
 		defer v.leave()
 		if r.calls.Add(-1) < 0 {
 			return ErrOverloaded
 		}
-		return next(v)
+		c.Set(visitKey, v)
+		return next(c)
 	}
 }
 
@@ -61,8 +63,8 @@ func (v *visit) leave() {
 
 // Reserve counts bytes against the room that admitted a call, until the call ends. It
 // returns ErrOverloaded if they do not fit.
-func Reserve(c echo.Context, bytes int) error {
-	v := c.(*visit)
+func Reserve(c *echo.Context, bytes int) error {
+	v := c.Get(visitKey).(*visit)
 	v.bytes += int64(bytes)
 	if v.room.bytes.Add(-int64(bytes)) < 0 {
 		return ErrOverloaded
@@ -72,7 +74,7 @@ func Reserve(c echo.Context, bytes int) error {
 
 // reserving reads a body of unknown length.
 type reserving struct {
-	call echo.Context
+	call *echo.Context
 	body io.Reader
 }
 

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
@@ -29,7 +29,7 @@ func TestARoomHoldsExactlyItsCallsAndBytes(t *testing.T) {
 			e.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/", body(size)))
 			return answer.Code
 		}
-		e.POST("/", func(c echo.Context) error {
+		e.POST("/", func(c *echo.Context) error {
 			switch read, err := httpapi.ReadBody(c, 80); {
 			case err != nil:
 				return err

@@ -7,12 +7,11 @@ package keyspace
 import (
 	"context"
 	"crypto/rand"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"log/slog"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/tokengate/tokengate/controlplane/store"
 )

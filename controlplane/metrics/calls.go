@@ -6,9 +6,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/shared/reason"
 	"github.com/tokengate/tokengate/shared/wire"
 )
@@ -34,13 +35,13 @@ func TimeCalls(registry prometheus.Registerer) echo.MiddlewareFunc {
 	registry.MustRegister(calls, revokes)
 
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
-		return func(c echo.Context) error {
+		return func(c *echo.Context) error {
 			started := time.Now()
 			if err := next(c); err != nil {
-				c.Error(err) // now, to learn the status
+				c.Echo().HTTPErrorHandler(c, err) // now, to learn the status
 			}
 			// Path is the registered route, never the client's text.
-			route, status, took := c.Path(), c.Response().Status, time.Since(started).Seconds()
+			route, status, took := c.Path(), httpapi.Response(c).Status, time.Since(started).Seconds()
 			calls.WithLabelValues(route, strconv.Itoa(status)).Observe(took)
 			for _, revoke := range revokeRoutes {
 				// The OAuth routes are also served under the issuer's path.

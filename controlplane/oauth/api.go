@@ -8,7 +8,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/clients"
 	"github.com/tokengate/tokengate/controlplane/httpapi"
@@ -64,7 +64,7 @@ func (a *API) Register(e *echo.Echo) {
 func within(room *httpapi.Room) echo.MiddlewareFunc {
 	return func(next echo.HandlerFunc) echo.HandlerFunc {
 		admit := room.Admit(next)
-		return func(c echo.Context) error {
+		return func(c *echo.Context) error {
 			err := admit(c)
 			if errors.Is(err, httpapi.ErrOverloaded) {
 				return unavailable(httpapi.ErrOverloaded)
@@ -79,13 +79,13 @@ func (a *API) base() string { return strings.TrimSuffix(a.Sessions.Issuer, "/") 
 // forBrowsers opens a route to apps on any origin. That is safe since no route reads
 // cookies, and browsers send no stored credentials under a wildcard.
 func forBrowsers(e *echo.Echo, method, path string, handler echo.HandlerFunc) {
-	e.Add(method, path, func(c echo.Context) error {
+	e.Add(method, path, func(c *echo.Context) error {
 		if c.Request().Header.Get(echo.HeaderOrigin) != "" || method == http.MethodGet { // a cache may keep a GET for the next caller
 			c.Response().Header().Set(echo.HeaderAccessControlAllowOrigin, "*")
 		}
 		return handler(c)
 	})
-	e.OPTIONS(path, func(c echo.Context) error {
+	e.OPTIONS(path, func(c *echo.Context) error {
 		header := c.Response().Header()
 		header.Set(echo.HeaderAccessControlAllowOrigin, "*")
 		header.Set(echo.HeaderAccessControlAllowHeaders, "Authorization, Content-Type")

@@ -3,7 +3,7 @@ package oauth_test
 import (
 	"testing"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 	"github.com/stretchr/testify/assert"
 
 	"github.com/tokengate/tokengate/controlplane/oauth"

@@ -7,7 +7,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/clients"
 	"github.com/tokengate/tokengate/controlplane/logins"
@@ -23,7 +23,7 @@ var challengeSyntax = regexp.MustCompile(`^[\w-]{43}$`)
 
 // authorize follows RFC 6749, section 4.1.1. Until the redirect URI is known to be the
 // client's, errors go to the browser and nowhere else.
-func (a *API) authorize(c echo.Context) error {
+func (a *API) authorize(c *echo.Context) error {
 	query, err := parseParameters(c.Request().URL.RawQuery)
 	if err != nil {
 		return err

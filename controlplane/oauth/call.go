@@ -10,7 +10,7 @@ import (
 	"net/url"
 	"strings"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/audit"
 	"github.com/tokengate/tokengate/controlplane/clients"
@@ -33,7 +33,7 @@ type call struct {
 }
 
 // serve is the one way in to those endpoints: it reads the form and authenticates the client.
-func (a *API) serve(c echo.Context, handle func(context.Context, *call) error) error {
+func (a *API) serve(c *echo.Context, handle func(context.Context, *call) error) error {
 	form, err := readForm(c)
 	if err != nil {
 		return err
@@ -64,7 +64,7 @@ func (r *call) require(names ...string) error {
 	return nil
 }
 
-func readForm(c echo.Context) (url.Values, error) {
+func readForm(c *echo.Context) (url.Values, error) {
 	body, err := readBody(c, echo.MIMEApplicationForm)
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func readForm(c echo.Context) (url.Values, error) {
 	return parseParameters(body)
 }
 
-func readBody(c echo.Context, wanted string) (string, error) {
+func readBody(c *echo.Context, wanted string) (string, error) {
 	mediaType, _, _ := strings.Cut(c.Request().Header.Get(echo.HeaderContentType), ";")
 	if !strings.EqualFold(strings.TrimSpace(mediaType), wanted) {
 		return "", refuse(invalidRequest, "the body must be "+wanted)

@@ -4,7 +4,7 @@ import (
 	"errors"
 	"net/http"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/sessions"
@@ -64,7 +64,7 @@ func (e *Error) Error() string { return e.Code + ": " + e.Description }
 func (e *Error) Unwrap() error { return e.cause }
 
 // Write makes Error an httpapi.Answer.
-func (e *Error) Write(c echo.Context) error {
+func (e *Error) Write(c *echo.Context) error {
 	switch header := c.Response().Header(); e.status {
 	case http.StatusUnauthorized:
 		header.Set(echo.HeaderWWWAuthenticate, `Basic realm="tokengate"`)

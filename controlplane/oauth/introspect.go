@@ -4,7 +4,7 @@ import (
 	"context"
 	"net/http"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/sessions"
@@ -17,7 +17,7 @@ type Introspection struct {
 	*sessions.Description
 }
 
-func (a *API) introspect(c echo.Context) error {
+func (a *API) introspect(c *echo.Context) error {
 	return a.serve(c, func(ctx context.Context, r *call) error {
 		if r.client == nil || r.client.Public {
 			return unauthenticated("only a client with a secret may introspect")

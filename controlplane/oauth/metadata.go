@@ -3,7 +3,7 @@ package oauth
 import (
 	"net/http"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/clients"
 )
@@ -12,7 +12,7 @@ import (
 const publicCache = "public, max-age=60"
 
 // metadata follows RFC 8414, section 2.
-func (a *API) metadata(c echo.Context) error {
+func (a *API) metadata(c *echo.Context) error {
 	withSecret := []string{"client_secret_basic", "client_secret_post"}
 	anyClient := append([]string{"none"}, withSecret...)
 	return publish(c, map[string]any{
@@ -34,9 +34,9 @@ func (a *API) metadata(c echo.Context) error {
 	})
 }
 
-func (a *API) jwks(c echo.Context) error { return publish(c, a.Sessions.Keys.JWKS()) }
+func (a *API) jwks(c *echo.Context) error { return publish(c, a.Sessions.Keys.JWKS()) }
 
-func publish(c echo.Context, document any) error {
+func publish(c *echo.Context, document any) error {
 	c.Response().Header().Set(echo.HeaderCacheControl, publicCache)
 	return c.JSON(http.StatusOK, document)
 }

@@ -5,7 +5,7 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/outside"
@@ -16,7 +16,7 @@ import (
 const eventMediaType = "application/secevent+jwt"
 
 // backchannelLogout follows OpenID Connect Back-Channel Logout 1.0, section 2.8.
-func (a *API) backchannelLogout(c echo.Context) error {
+func (a *API) backchannelLogout(c *echo.Context) error {
 	form, err := readForm(c)
 	if err == nil {
 		err = (&call{form: form}).require("logout_token")
@@ -34,7 +34,7 @@ func (a *API) backchannelLogout(c echo.Context) error {
 }
 
 // event follows RFC 8935, section 2.
-func (a *API) event(c echo.Context) error {
+func (a *API) event(c *echo.Context) error {
 	body, err := readBody(c, eventMediaType)
 	if mistake, ok := errors.AsType[*Error](err); ok {
 		return refuseEvent(c, invalidRequest, mistake.Description)
@@ -51,7 +51,7 @@ func (a *API) event(c echo.Context) error {
 }
 
 // receive returns a refusal as it is, and words any other error as an outage.
-func (a *API) receive(c echo.Context, channel outside.Channel, notice string) error {
+func (a *API) receive(c *echo.Context, channel outside.Channel, notice string) error {
 	ctx, cancel := httpapi.Job(c, "provider")
 	defer cancel()
 	err := a.Outside.Receive(ctx, channel, strings.TrimSpace(notice))
@@ -76,7 +76,7 @@ func eventErrorCode(refusal *provider.Refusal) string {
 	return invalidRequest
 }
 
-func refuseEvent(c echo.Context, code, description string) error {
+func refuseEvent(c *echo.Context, code, description string) error {
 	c.Response().Header().Set("Content-Language", "en")
 	return httpapi.WriteJSON(c, http.StatusBadRequest, map[string]string{"err": code, "description": description})
 }

@@ -6,14 +6,14 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/sessions"
 )
 
 // revoke follows RFC 7009, and returns once no proxy admits the session's tokens.
-func (a *API) revoke(c echo.Context) error {
+func (a *API) revoke(c *echo.Context) error {
 	return a.serve(c, func(ctx context.Context, r *call) error {
 		if err := r.require("token"); err != nil {
 			return err

@@ -10,7 +10,7 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/labstack/echo/v4"
+	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/clients"
 	"github.com/tokengate/tokengate/controlplane/httpapi"
@@ -29,7 +29,7 @@ type TokenResponse struct {
 
 var errNoClient = unauthenticated("the client must identify itself")
 
-func (a *API) token(c echo.Context) error {
+func (a *API) token(c *echo.Context) error {
 	return a.serve(c, func(ctx context.Context, r *call) error {
 		tokens, err := a.grant(ctx, r)
 		if err != nil {

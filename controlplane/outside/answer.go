@@ -2,11 +2,10 @@ package outside
 
 import (
 	"context"
+	"encoding/json/v2"
 	"fmt"
 	"math/rand/v2"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/tokengate/tokengate/controlplane/provider"
 	"github.com/tokengate/tokengate/shared/reason"

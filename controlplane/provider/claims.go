@@ -1,12 +1,11 @@
 package provider
 
 import (
+	"encoding/json/jsontext"
 	"slices"
 	"strings"
 	"time"
 	"unicode"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tokengate/tokengate/shared/reason"
 )

@@ -1,12 +1,12 @@
 package provider_test
 
 import (
+	"encoding/json/jsontext"
 	"fmt"
 	"slices"
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 

@@ -2,11 +2,10 @@ package provider
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"slices"
 	"strconv"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 const sessionRevokedEvent = "https://schemas.openid.net/secevent/caep/event-type/session-revoked"

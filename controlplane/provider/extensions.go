@@ -1,8 +1,8 @@
 package provider
 
 import (
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 )
 
 // readExtensions returns the chosen claims, nested as they are in the token, or nil.

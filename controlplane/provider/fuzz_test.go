@@ -1,12 +1,12 @@
 package provider
 
 import (
+	"encoding/json/jsontext"
 	"slices"
 	"strings"
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/stretchr/testify/require"
 )
 

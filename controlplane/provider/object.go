@@ -1,11 +1,10 @@
 package provider
 
 import (
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"slices"
 	"strings"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 )
 
 // object is a JSON object whose members are decoded only when they are wanted.

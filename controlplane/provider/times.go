@@ -1,12 +1,11 @@
 package provider
 
 import (
+	"encoding/json/jsontext"
 	"math"
 	"strconv"
 	"strings"
 	"time"
-
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tokengate/tokengate/shared/reason"
 )

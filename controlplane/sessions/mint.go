@@ -3,11 +3,10 @@ package sessions
 import (
 	"cmp"
 	"crypto/rand"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"time"
-
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/tokengate/tokengate/controlplane/keyring"
 	"github.com/tokengate/tokengate/controlplane/store"

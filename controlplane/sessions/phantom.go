@@ -2,10 +2,9 @@ package sessions
 
 import (
 	"crypto/rand"
+	"encoding/json/v2"
 	"fmt"
 	"time"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/tokengate/tokengate/controlplane/store/record"
 	"github.com/tokengate/tokengate/shared/wire"

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/tokengate/tokengate/controlplane/provider"
 	"github.com/tokengate/tokengate/controlplane/secretfile"

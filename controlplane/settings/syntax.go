@@ -1,6 +1,7 @@
 package settings
 
 import (
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"regexp"
@@ -8,8 +9,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/go-json-experiment/json/jsontext"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -43,6 +43,9 @@ var slips = []struct {
 func explain(raw []byte, err error) error {
 	if strings.Contains(err.Error(), "unknown anchor") {
 		return errors.New("a value starts with *, so it must be in quotes")
+	}
+	if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
+		err = fmt.Errorf("line %d: %s", syntax.Mark.Line, syntax.Message)
 	}
 	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(raw))
 	for i, line := range strings.Split(text, "\n") {

@@ -1,15 +1,15 @@
 package monitoring
 
 import (
+	"encoding/json/v2"
 	"maps"
 	"regexp"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/tokengate/tokengate/e2e/site"
 )

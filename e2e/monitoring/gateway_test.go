@@ -1,11 +1,11 @@
 package monitoring
 
 import (
+	"encoding/json/v2"
 	"net"
 	"net/http"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 

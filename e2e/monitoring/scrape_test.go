@@ -1,12 +1,12 @@
 package monitoring
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"net/http"
 	"testing"
 	"time"
 
-	"github.com/go-json-experiment/json"
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"

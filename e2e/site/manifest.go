@@ -1,15 +1,15 @@
 package site
 
 import (
+	"encoding/json/v2"
 	"errors"
 	"io"
 	"strings"
 	"testing"
 
-	"github.com/go-json-experiment/json"
 	"github.com/stretchr/testify/require"
 	"github.com/tidwall/gjson"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // ByKind returns the documents of a Kubernetes manifest, as JSON.

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/json/v2"
 	"errors"
 	"fmt"
 	"os"
@@ -14,8 +15,6 @@ import (
 	"runtime"
 	"runtime/debug"
 	"strings"
-
-	"github.com/go-json-experiment/json"
 )
 
 const ownPath = "github.com/tokengate/tokengate"

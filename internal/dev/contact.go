@@ -1,11 +1,10 @@
 package dev
 
 import (
+	"encoding/json/v2"
 	"fmt"
 	"os"
 	"path/filepath"
-
-	"github.com/go-json-experiment/json"
 
 	"github.com/tokengate/tokengate/internal/stack"
 )
