@@ -101,8 +101,14 @@ func rebuildInSteps(t *testing.T, r *storetest.Redis, act func(step int)) *Keepe
 	t.Helper()
 	relayed, relay := r.OpenRelayed(t)
 	k := keeperOf(relayed)
+	inSteps(t, k, relay, "scan", act)
+	return k
+}
 
-	held, release := relay.Hold(t, "scan")
+// inSteps has a keeper tend, and acts while each answer to a command is on its way.
+func inSteps(t *testing.T, k *Keeper, relay *storetest.Relay, command string, act func(step int)) {
+	t.Helper()
+	held, release := relay.Hold(t, command)
 	done := make(chan error, 1)
 	go func() { done <- k.Tend(t.Context()) }()
 	for step := 0; ; step++ {
@@ -110,12 +116,12 @@ func rebuildInSteps(t *testing.T, r *storetest.Redis, act func(step int)) *Keepe
 		case <-held:
 			act(step)
 			releaseThis := release
-			held, release = relay.Hold(t, "scan")
+			held, release = relay.Hold(t, command)
 			releaseThis()
 		case err := <-done:
 			require.NoError(t, err)
 			require.Greater(t, step, 3)
-			return k
+			return
 		}
 	}
 }
@@ -183,6 +189,43 @@ func TestASnapshotAdvancesBeforeTheLogIsTrimmed(t *testing.T) {
 	assert.Equal(t, edition, tend(t, k), "workers need not fetch it again")
 	r.Must(t, "XTRIM", storetest.LogKey("alice"), "MAXLEN", 1)
 	requireHeld(t, k, sessions)
+}
+
+func TestALoginDuringAnAdvanceCausesNoRebuild(t *testing.T) {
+	t.Parallel()
+	r, direct, sessions := start(t)
+	edition := tend(t, direct)
+	r.Append(t, "alice", store.Changed, maxLag+10)
+	relayed, relay := r.OpenRelayed(t)
+	k := keeperOf(relayed)
+
+	inSteps(t, k, relay, "xrange", func(int) { sessions = append(sessions, storetest.Login(t, direct.store, "alice")) })
+	assert.Equal(t, edition, tend(t, k))
+	requireHeld(t, k, sessions)
+}
+
+func TestARebuildWithdrawsASnapshotThatTheLogHasLeftBehind(t *testing.T) {
+	t.Parallel()
+	r := storetest.Start(t)
+	s := r.Open(t)
+	relayed, relay := r.OpenRelayed(t)
+	k := keeperOf(relayed)
+	k.minCapacity = 50
+	first := tend(t, k)
+	logins(t, s, 600)
+	r.Append(t, "alice", store.Changed, 10)
+
+	inSteps(t, k, relay, "scan", func(step int) {
+		switch _, offered := k.Current(); step {
+		case 0:
+			assert.Equal(t, first, offered)
+			r.Must(t, "XTRIM", storetest.LogKey("alice"), "MAXLEN", 1)
+			time.Sleep(catchUpEvery)
+		case 1:
+			assert.Zero(t, offered)
+		}
+	})
+	assert.Greater(t, tend(t, k), first)
 }
 
 func TestASnapshotThatCannotAdvanceIsRebuilt(t *testing.T) {

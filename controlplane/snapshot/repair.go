@@ -102,9 +102,10 @@ func (k *Keeper) scan(ctx context.Context, g *gathering, step scanStep) error {
 		if _, edition := k.Current(); edition != 0 { // so nobody is waiting for this one
 			time.Sleep(min(restFactor*time.Since(started), maxRest))
 		}
-		// A long scan would otherwise outlast both its lock and the log's memory.
+		// A long scan would otherwise outlast its lock, the log's memory, and the use of the snapshot on offer.
 		if time.Since(caughtUp) > catchUpEvery {
-			if err := errors.Join(k.extendLock(ctx), k.catchUp(ctx, g)); err != nil {
+			_, _, err := k.examine(ctx)
+			if err := errors.Join(err, k.extendLock(ctx), k.catchUp(ctx, g)); err != nil {
 				return err
 			}
 			caughtUp = time.Now()
@@ -113,11 +114,12 @@ func (k *Keeper) scan(ctx context.Context, g *gathering, step scanStep) error {
 }
 
 func (k *Keeper) catchUp(ctx context.Context, g *gathering) error {
-	recent, err := k.feed.Recent(ctx)
-	if err != nil {
-		return err
-	}
 	for {
+		// A page can end past the tail that was read before it, which would then pass for a broken log.
+		recent, err := k.feed.Recent(ctx)
+		if err != nil {
+			return err
+		}
 		page, err := k.feed.Since(ctx, recent, g.cursor)
 		if err != nil {
 			return err
