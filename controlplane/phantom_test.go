@@ -52,6 +52,16 @@ func TestAPhantomCarriesTheClaimsAndIsNoToken(t *testing.T) {
 	assert.Empty(t, r.check(t, own.AccessToken).Live.Identity.Phantom)
 }
 
+func TestAPhantomHasTheClaimsThatEveryAccessJWTNeeds(t *testing.T) {
+	t.Parallel()
+	r := start(t)
+	request := &wire.CheckRequest{Tokens: []string{r.issue(t, `{"subject": "alice"}`).AccessToken}, Phantom: true}
+	payload := r.openPhantom(t, r.results(t, wire.CheckPath, request)[0].Live)
+	for _, name := range []string{"iss", "exp", "aud", "sub", "client_id", "iat", "jti"} { // RFC 9068, section 2.2
+		assert.NotEmpty(t, payload[name], name)
+	}
+}
+
 func TestAPhantomNamesItsProviderAndEndsWithItsToken(t *testing.T) {
 	t.Parallel()
 	kindsOfIssuer(t, func(t *testing.T, f *fleet, _ *providertest.Server, mint func(claims) string) {

@@ -10,6 +10,7 @@ import (
 	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/activity"
+	"github.com/tokengate/tokengate/controlplane/claim"
 	"github.com/tokengate/tokengate/controlplane/clients"
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/keyring"
@@ -48,7 +49,7 @@ func needsAdminKey(what string) error {
 
 // vetTarget takes a subject whose sessions are to be read or changed.
 func (a *API) vetTarget(c *echo.Context, subject string) error {
-	if strings.HasPrefix(subject, sessions.ClientPrefix) && !a.AdminKeys.Admit(c.Request()) {
+	if strings.HasPrefix(subject, claim.ClientPrefix) && !a.AdminKeys.Admit(c.Request()) {
 		return needsAdminKey("a client's own subject")
 	}
 	return vetSubject(subject)

@@ -6,8 +6,8 @@ import (
 	"net/http"
 	"slices"
 	"strings"
-	"unicode"
 
+	"github.com/tokengate/tokengate/controlplane/claim"
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/sessions"
 	"github.com/tokengate/tokengate/controlplane/store/record"
@@ -36,8 +36,8 @@ func (c *Claims) read() (*record.Claims, error) {
 	if err := vetSubject(c.Subject); err != nil {
 		return nil, err
 	}
-	if strings.HasPrefix(c.Subject, sessions.ClientPrefix) {
-		return nil, httpapi.BadField("subject", `must not start with "`+sessions.ClientPrefix+`", which is reserved`)
+	if strings.HasPrefix(c.Subject, claim.ClientPrefix) {
+		return nil, httpapi.BadField("subject", `must not start with "`+claim.ClientPrefix+`", which is reserved`)
 	}
 	return c.readAny()
 }
@@ -59,8 +59,8 @@ func (c *Claims) readAny() (*record.Claims, error) {
 		claims.Extensions = c.Extensions
 	}
 	if size := sessions.ClaimsSize(claims); size > sessions.MaxClaimsSize {
-		texts := append(c.texts(), claim{"extensions", []string{string(claims.Extensions)}})
-		largest := slices.MaxFunc(texts, func(a, b claim) int { return a.size() - b.size() }).field
+		texts := append(c.texts(), claimTexts{"extensions", []string{string(claims.Extensions)}})
+		largest := slices.MaxFunc(texts, func(a, b claimTexts) int { return a.size() - b.size() }).field
 		p := httpapi.NewProblem(http.StatusRequestEntityTooLarge,
 			fmt.Sprintf("the claims take %d bytes, over the limit of %d; %q is the largest", size, sessions.MaxClaimsSize, largest))
 		p.Field = largest
@@ -69,21 +69,21 @@ func (c *Claims) readAny() (*record.Claims, error) {
 	return claims, nil
 }
 
-// claim is a field's name and its texts.
-type claim struct {
+// claimTexts is a field's name and its texts.
+type claimTexts struct {
 	field string
 	texts []string
 }
 
-func (c claim) size() (n int) {
+func (c claimTexts) size() (n int) {
 	for _, text := range c.texts {
 		n += len(text) + 2
 	}
 	return n
 }
 
-func (c *Claims) texts() []claim {
-	return []claim{
+func (c *Claims) texts() []claimTexts {
+	return []claimTexts{
 		{"subject", []string{c.Subject}}, {"username", []string{c.Username}}, {"client_id", []string{c.ClientID}},
 		{"scope", []string{c.Scope}}, {"roles", c.Roles}, {"audience", c.Audience},
 		{"device", []string{c.Device}}, {"name", []string{c.Name}}, {"plan", []string{c.Plan}},
@@ -91,13 +91,13 @@ func (c *Claims) texts() []claim {
 }
 
 func (c *Claims) vet() error {
-	for _, claim := range c.texts() {
-		if slices.ContainsFunc(claim.texts, hasControl) {
-			return httpapi.BadField(claim.field, noControls)
+	for _, given := range c.texts() {
+		if slices.ContainsFunc(given.texts, claim.HasControl) {
+			return httpapi.BadField(given.field, noControls)
 		}
 	}
 	switch kind := c.Extensions.Kind(); {
-	case strings.ContainsFunc(c.Scope, outsideScope):
+	case !claim.IsOAuthText(c.Scope):
 		return httpapi.BadField("scope", `must be words of printable ASCII without " or \, separated by spaces`)
 	case slices.Contains(c.Roles, ""):
 		return httpapi.BadField("roles", "must not hold an empty item")
@@ -114,15 +114,10 @@ func vetSubject(subject string) error {
 	switch {
 	case strings.TrimSpace(subject) == "":
 		return httpapi.BadField("subject", "is required")
-	case hasControl(subject):
+	case claim.HasControl(subject):
 		return httpapi.BadField("subject", noControls)
 	}
 	return nil
 }
 
 const noControls = "must not hold control characters"
-
-func hasControl(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }
-
-// outsideScope follows RFC 6749, section 3.3.
-func outsideScope(r rune) bool { return r < ' ' || r > '~' || r == '"' || r == '\\' }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/labstack/echo/v5"
 
+	"github.com/tokengate/tokengate/controlplane/claim"
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/logins"
 	"github.com/tokengate/tokengate/controlplane/sessions"
@@ -100,7 +101,7 @@ func (a *API) rejectLogin(ctx context.Context, c *echo.Context) error {
 	}
 	// RFC 6749, section 4.1.2.1, allows these the characters of a scope.
 	for field, text := range map[string]string{"error": request.Error, "error_description": request.ErrorDescription} {
-		if strings.ContainsFunc(text, outsideScope) || len(text) > maxReasonLength {
+		if !claim.IsOAuthText(text) || len(text) > maxReasonLength {
 			return httpapi.BadField(field, fmt.Sprintf(`must be at most %d characters of printable ASCII, without " or \`, maxReasonLength))
 		}
 	}

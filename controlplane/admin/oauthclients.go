@@ -100,7 +100,7 @@ func (a *API) getClient(ctx context.Context, c *echo.Context) error {
 // replaceClient takes what getClient gave, so that a client can be read, edited and put back.
 func (a *API) replaceClient(ctx context.Context, c *echo.Context) error {
 	id := clientInPath(c)
-	shown := OAuthClient{ClientSettings: ClientSettings{ClientID: id}}
+	shown := OAuthClient{ClientID: id}
 	if err := decode(c, &shown); err != nil {
 		return err
 	}

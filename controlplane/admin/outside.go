@@ -11,6 +11,7 @@ import (
 
 	"github.com/labstack/echo/v5"
 
+	"github.com/tokengate/tokengate/controlplane/claim"
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/outside"
 	"github.com/tokengate/tokengate/controlplane/provider"
@@ -80,7 +81,7 @@ func (a *API) outsideTarget(c *echo.Context, r *RevokeRequest) (target, error) {
 		trait, value = outside.BySession, r.SID
 	}
 	// No token that is admitted has such a claim, so it can only be a bad paste.
-	if hasControl(value) || value != strings.Trim(value, " ") {
+	if claim.HasControl(value) || value != strings.Trim(value, " ") {
 		return nil, httpapi.BadField(string(trait), noControls+", or start or end with a space")
 	}
 	return func(ctx context.Context) (sessions.Revocation, error) {
@@ -105,10 +106,9 @@ func (a *API) inspectOutside(ctx context.Context, c *echo.Context, text, issuer 
 	}
 	if claims := verdict.Claims; claims != nil {
 		answer.TokenUse, answer.TokenExpiresAt, answer.JTI, answer.SID = "access", claims.Expires.UTC(), claims.TokenID, claims.SessionID
-		answer.Session = &Session{IssuedAt: claims.IssuedAt.UTC(), Claims: Claims{
+		answer.Session = &Session{IssuedAt: claims.IssuedAt.UTC(),
 			Subject: claims.Subject, Username: claims.Username, ClientID: claims.ClientID, Scope: claims.Scope,
-			Roles: claims.Roles, Audience: claims.Audience, Plan: claims.Plan, Extensions: claims.Extensions,
-		}}
+			Roles: claims.Roles, Audience: claims.Audience, Plan: claims.Plan, Extensions: claims.Extensions}
 	}
 	return httpapi.WriteJSON(c, http.StatusOK, answer)
 }

@@ -11,6 +11,7 @@ import (
 
 	"github.com/labstack/echo/v5"
 
+	"github.com/tokengate/tokengate/controlplane/claim"
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/sessions"
 	"github.com/tokengate/tokengate/shared/token"
@@ -110,7 +111,7 @@ func (a *API) targetOf(c *echo.Context, r *RevokeRequest) (target, error) {
 		return a.outsideTarget(c, r)
 	case r.JTI+r.SID != "":
 		return nil, httpapi.BadField("issuer", `must name an outside issuer with "jti" and "sid"`)
-	case hasControl(r.ClientID):
+	case claim.HasControl(r.ClientID):
 		return nil, httpapi.BadField("client_id", noControls)
 	case r.Subject != "":
 		return a.subjectTarget(c, r)
@@ -153,7 +154,7 @@ func (a *API) subjectTarget(c *echo.Context, r *RevokeRequest) (target, error) {
 	if err := cmp.Or(a.vetTarget(c, r.Subject), readDuration("block_for", r.BlockFor, time.Millisecond, &block)); err != nil {
 		return nil, err
 	}
-	if hasControl(r.Device) {
+	if claim.HasControl(r.Device) {
 		return nil, httpapi.BadField("device", noControls)
 	}
 	selection := sessions.Selection{Subject: r.Subject, Device: r.Device, ClientID: r.ClientID}

@@ -13,6 +13,7 @@ import (
 	"github.com/labstack/echo/v5"
 
 	"github.com/tokengate/tokengate/controlplane/audit"
+	"github.com/tokengate/tokengate/controlplane/claim"
 	"github.com/tokengate/tokengate/controlplane/clients"
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/sessions"
@@ -50,7 +51,7 @@ func (a *API) serve(c *echo.Context, handle func(context.Context, *call) error) 
 		if r.client, err = a.authenticate(ctx, id, secret); err != nil {
 			return err
 		}
-		ctx = audit.WithActor(ctx, audit.Actor{Name: sessions.ClientPrefix + id, Address: c.Request().RemoteAddr})
+		ctx = audit.WithActor(ctx, audit.Actor{Name: claim.ClientPrefix + id, Address: c.Request().RemoteAddr})
 	}
 	return handle(ctx, r)
 }

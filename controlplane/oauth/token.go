@@ -12,6 +12,7 @@ import (
 
 	"github.com/labstack/echo/v5"
 
+	"github.com/tokengate/tokengate/controlplane/claim"
 	"github.com/tokengate/tokengate/controlplane/clients"
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/sessions"
@@ -92,7 +93,7 @@ func (a *API) clientCredentials(ctx context.Context, r *call) (sessions.Tokens, 
 	}
 	terms := *client.Terms
 	terms.RefreshMs = 0
-	claims := &record.Claims{Subject: sessions.ClientPrefix + client.Id, ClientId: client.Id, Scope: scope, Audience: client.Audience}
+	claims := &record.Claims{Subject: claim.ClientPrefix + client.Id, ClientId: client.Id, Scope: scope, Audience: client.Audience}
 	tokens, err := a.Sessions.Issue(ctx, claims, &terms)
 	if err != nil {
 		return tokens, explain(err, unauthorizedClient)

@@ -5,16 +5,13 @@ import (
 	"slices"
 	"strings"
 	"time"
-	"unicode"
 
+	"github.com/tokengate/tokengate/controlplane/claim"
 	"github.com/tokengate/tokengate/shared/reason"
 )
 
 // MaxClaimsSize bounds the bytes kept of one token, which every proxy caches.
 const MaxClaimsSize = 6 << 10
-
-// clientPrefix starts the subject of a token that a client holds for itself.
-const clientPrefix = "client:"
 
 // Claims is what is kept of an access token. No text in it holds a control character.
 type Claims struct {
@@ -76,12 +73,12 @@ func (c *Claims) readIdentifiers(o, inToken object, paths *ClaimPaths) (err erro
 	if c.Subject == "" && paths.Subject == "" {
 		c.Subject = label(o.first("", "username", "user_name")) // RFC 7662 lets an answer name its user so
 	}
-	switch own := clientPrefix + c.ClientID; {
+	switch own := claim.ClientPrefix + c.ClientID; {
 	case c.Subject == "" && (c.ClientID == "" || c.isForUser(o)):
 		return invalid("the token has no subject: add sub at the provider, or set claims.subject")
 	case c.Subject == "":
 		c.Subject = own
-	case strings.HasPrefix(c.Subject, clientPrefix) && c.Subject != own:
+	case strings.HasPrefix(c.Subject, claim.ClientPrefix) && c.Subject != own:
 		return invalid(`the subject starts with "client:", which is reserved for the token's own client`)
 	}
 	return nil
@@ -95,7 +92,7 @@ func (c *Claims) isForUser(o object) bool {
 
 func identifier(value jsontext.Value) (string, error) {
 	// HTTP drops the space around a header's value, which would make two names one.
-	if name, ok := asName(value); ok && !hasControl(name) && name == strings.Trim(name, " ") {
+	if name, ok := asName(value); ok && !claim.HasControl(name) && name == strings.Trim(name, " ") {
 		return name, nil
 	}
 	return "", invalid("the subject, client, sid or jti is not plain text or a number")
@@ -107,8 +104,6 @@ func label(value jsontext.Value) string {
 	return name
 }
 
-func hasControl(text string) bool { return strings.ContainsFunc(text, unicode.IsControl) }
-
 // readScope leaves out what RFC 6749 does not allow in a scope, such as a list's item
 // with a space in it, which would pass for two scopes.
 func readScope(value jsontext.Value) string {
@@ -117,7 +112,7 @@ func readScope(value jsontext.Value) string {
 		scopes = strings.Split(text, " ")
 	}
 	return strings.Join(slices.DeleteFunc(scopes, func(scope string) bool {
-		return scope == "" || strings.ContainsFunc(scope, func(r rune) bool { return r <= ' ' || r > '~' || r == '"' || r == '\\' })
+		return scope == "" || strings.Contains(scope, " ") || !claim.IsOAuthText(scope)
 	}), " ")
 }
 

@@ -8,6 +8,8 @@ import (
 	"time"
 
 	"github.com/stretchr/testify/require"
+
+	"github.com/tokengate/tokengate/controlplane/claim"
 )
 
 const fuzzKeys = `{"keys":[{"kty":"OKP","crv":"Ed25519","kid":"k","x":"11qYAYKxCrfVS_7TyWQHOg7hcvPapiMlrwIaaPcHURo"}]}`
@@ -52,7 +54,7 @@ func FuzzAdmittedClaimsAreWellFormed(f *testing.F) {
 			return
 		}
 		require.NotEmpty(t, c.Subject)
-		require.False(t, slices.ContainsFunc(append(c.Roles, c.Subject, c.Scope, c.ClientID, c.Username, c.Plan), hasControl))
+		require.False(t, slices.ContainsFunc(append(c.Roles, c.Subject, c.Scope, c.ClientID, c.Username, c.Plan), claim.HasControl))
 		require.True(t, c.Extensions == nil || jsontext.Value(c.Extensions).IsValid())
 		if remaining, err := p.Timely(c, time.Unix(1799999999, 0)); err == nil {
 			require.Positive(t, remaining)

@@ -5,6 +5,8 @@ import (
 	"encoding/json/v2"
 	"slices"
 	"strings"
+
+	"github.com/tokengate/tokengate/controlplane/claim"
 )
 
 // object is a JSON object whose members are decoded only when they are wanted.
@@ -94,7 +96,7 @@ func asNames(value jsontext.Value) []string {
 	}
 	var names []string
 	for _, item := range items {
-		if name, _ := asName(item); name != "" && !hasControl(name) {
+		if name, _ := asName(item); name != "" && !claim.HasControl(name) {
 			names = append(names, name)
 		}
 	}

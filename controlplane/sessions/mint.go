@@ -1,9 +1,7 @@
 package sessions
 
 import (
-	"cmp"
 	"crypto/rand"
-	"encoding/json/jsontext"
 	"encoding/json/v2"
 	"fmt"
 	"time"
@@ -41,9 +39,7 @@ func (s *Service) mint(session *store.Session, scope string, accessLife time.Dur
 
 	// A JWT counts in seconds, and proxies must not admit it past its "exp".
 	tokens.AccessEnds = ends.Truncate(time.Second)
-	described := s.Describe(session, scope, now, tokens.AccessEnds)
-	described.ClientID, described.Audience = cmp.Or(described.ClientID, NoClient), s.Audience(session.Claims)
-	claims, err := json.Marshal(described)
+	claims, err := json.Marshal(s.Describe(session, scope, now, tokens.AccessEnds).asJWT())
 	if err != nil {
 		return Tokens{}, fmt.Errorf("encode claims: %w", err)
 	}
@@ -51,14 +47,6 @@ func (s *Service) mint(session *store.Session, scope string, accessLife time.Dur
 	id := s.newToken(token.JWT, session.ID, tokens.AccessEnds, claims)
 	tokens.Access, err = s.Keys.Sign(session.Claims.Terms.Algorithm, id.Payload(claims))
 	return tokens, err
-}
-
-// Audience returns whom a session's tokens are for. A JWT must name someone (RFC 9068).
-func (s *Service) Audience(claims *record.Claims) []string {
-	if len(claims.Audience) == 0 && claims.Terms.GetFormat() == record.Format_FORMAT_JWT {
-		return []string{s.Issuer}
-	}
-	return claims.Audience
 }
 
 // newToken covers a JWT's other claims with the MAC too, so that a check needs no
@@ -77,30 +65,4 @@ func (s *Service) prove(t token.Token, text string) keyring.Proof {
 		signed = append(signed, token.OtherClaims(text)...)
 	}
 	return s.Keys.Prove(signed, t.MAC)
-}
-
-// Description is a token's claims under their names in RFC 9068 and RFC 7662.
-type Description struct {
-	Issuer     string         `json:"iss"`
-	Subject    string         `json:"sub"`
-	Audience   []string       `json:"aud,omitempty"`
-	ClientID   string         `json:"client_id,omitempty"`
-	IssuedAt   int64          `json:"iat,omitzero"`
-	Expires    int64          `json:"exp"`
-	SessionID  string         `json:"sid,omitempty"`
-	Scope      string         `json:"scope,omitempty"`
-	Roles      []string       `json:"roles,omitempty"`
-	Username   string         `json:"username,omitempty"`
-	Plan       string         `json:"plan,omitempty"`
-	Extensions jsontext.Value `json:"ext,omitempty"`
-}
-
-// Describe takes a zero time for an issue time that is not known.
-func (s *Service) Describe(session *store.Session, scope string, issued, ends time.Time) Description {
-	claims := session.Claims
-	return Description{
-		Issuer: s.Issuer, Subject: claims.Subject, Audience: claims.Audience, ClientID: claims.ClientId,
-		IssuedAt: max(issued.Unix(), 0), Expires: ends.Unix(), SessionID: session.ID.String(),
-		Scope: scope, Roles: claims.Roles, Username: claims.Username, Plan: claims.Plan, Extensions: claims.Extensions,
-	}
 }

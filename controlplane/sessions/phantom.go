@@ -31,10 +31,7 @@ func (s *Service) AddPhantom(live *wire.Live) error {
 		Issuer: s.Issuer, Subject: identity.Subject, Audience: identity.Audience, ClientID: identity.ClientId,
 		IssuedAt: now.Unix(), Expires: ends.Unix(), SessionID: identity.SessionId,
 		Scope: identity.Scope, Roles: identity.Roles, Username: identity.Username, Plan: identity.Plan, Extensions: identity.Extensions,
-	}}
-	if len(claims.Audience) == 0 {
-		claims.Audience = []string{s.Issuer}
-	}
+	}.asJWT()}
 	payload, err := json.Marshal(claims)
 	if err != nil {
 		return fmt.Errorf("encode a phantom: %w", err)

@@ -55,6 +55,8 @@ func (s *Service) Refresh(ctx context.Context, text, client, scope string) (Toke
 		if tokens, err = s.unsealSuccessor(session.ID, text, result.Sealed); err != nil {
 			return Tokens{}, err
 		}
+	case result.Outcome != store.Rotated:
+		return Tokens{}, fmt.Errorf("rotate tokens: unknown outcome %q", result.Outcome)
 	}
 	s.Audit.Done(ctx, audit.Refresh, about(session.ID, claims, slog.Bool("repeated", result.Outcome == store.Repeated))...)
 	return tokens, nil

@@ -17,8 +17,6 @@ import (
 )
 
 const (
-	// ClientPrefix starts the subject of a client's own tokens. No user may have it.
-	ClientPrefix = "client:"
 	// NoClient is the client_id in the JWT of a session that has none.
 	NoClient = "tokengate"
 	// RefreshGrace is how long a spent refresh token still gets its successor.
