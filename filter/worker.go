@@ -6,7 +6,7 @@
 // One rule makes revocation a promise: a request that arrives at time t is
 // admitted only on state that was asked for at or after t minus the lease. The
 // control service holds up the other end by waiting out the lease before a
-// revoke returns.
+// revoke returns. The setting outage_grace, which is off by default, is the one exception.
 package filter
 
 import (

@@ -9,11 +9,12 @@ import (
 	"github.com/tokengate/tokengate/controlplane/httpapi"
 	"github.com/tokengate/tokengate/controlplane/sessions"
 	"github.com/tokengate/tokengate/shared/reason"
+	"github.com/tokengate/tokengate/shared/token"
 	"github.com/tokengate/tokengate/shared/wire"
 )
 
 // maxCheckBody allows a full batch of 8 KB tokens with what is pending for each, and the issuers' names.
-const maxCheckBody = wire.MaxBatch*(8<<10+64) + wire.MaxIssuers*256
+const maxCheckBody = wire.MaxBatch*(token.MaxLength+64) + wire.MaxIssuers*256
 
 func (a *API) check(c *echo.Context) error   { return a.judge(c, false) }
 func (a *API) recheck(c *echo.Context) error { return a.judge(c, true) }

@@ -130,6 +130,7 @@ func (r *Ring) update(ctx context.Context, change func(*view) error) error {
 
 // isBehind reports whether Redis has been emptied, or has gone back. Verifiers still hold
 // the keys that it has lost, and those that it has regained may have leaked.
+// A keyring with no time of change was written by an older replica, during an upgrade.
 func (r *Ring) isBehind(raw []byte) bool {
 	stored := new(record.Keyring)
 	_ = stored.UnmarshalVT(raw) // open reports that

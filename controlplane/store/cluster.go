@@ -19,6 +19,16 @@ const (
 	sparesEach = 3
 )
 
+// clusterItem returns a value from CLUSTER INFO, or "".
+func clusterItem(info *redis.StringCmd, name string) string {
+	for line := range strings.Lines(info.Val()) {
+		if value, found := strings.CutPrefix(line, name+":"); found {
+			return strings.TrimSpace(value)
+		}
+	}
+	return ""
+}
+
 func askClusterNode(ctx context.Context, guide *redis.Client) (*layout, error) {
 	pipe := guide.Pipeline()
 	info, ranges := pipe.ClusterInfo(ctx), pipe.ClusterSlots(ctx)
@@ -26,11 +36,7 @@ func askClusterNode(ctx context.Context, guide *redis.Client) (*layout, error) {
 		return nil, err
 	}
 	l := &layout{owners: map[string]string{}, spares: map[string][]string{}}
-	for line := range strings.Lines(info.Val()) {
-		if epoch, found := strings.CutPrefix(line, "cluster_current_epoch:"); found {
-			l.epoch, _ = strconv.ParseInt(strings.TrimSpace(epoch), 10, 64)
-		}
-	}
+	l.epoch, _ = strconv.ParseInt(clusterItem(info, "cluster_current_epoch"), 10, 64)
 	for _, r := range ranges.Val() {
 		for i := range r.Nodes {
 			r.Nodes[i].Addr = reachedFrom(guide.Options().Addr, r.Nodes[i].Addr)

@@ -3,7 +3,6 @@ package store
 import (
 	"context"
 	"maps"
-	"strings"
 )
 
 // A Cache's connection vets nothing and confirms nothing, so a checkup can read the
@@ -18,8 +17,7 @@ func (c *Cache) Examine(ctx context.Context) ([]NodeInfo, error) {
 			maps.Copy(info.Items, n.ConfigGet(ctx, "appendfsync").Val())
 		}
 		if info.Int("cluster_enabled") == 1 {
-			_, rest, _ := strings.Cut(n.ClusterInfo(ctx).Val(), "cluster_size:")
-			info.Items["cluster_size"], _, _ = strings.Cut(rest, "\r")
+			info.Items["cluster_size"] = clusterItem(n.ClusterInfo(ctx), "cluster_size")
 		}
 	}
 	return nodes, err

@@ -116,7 +116,7 @@ func decodeRun(messages []redis.XMessage) (Run, error) {
 		if raw := []byte(text); len(raw) >= entrySize {
 			run[i] = Entry{Position{number, [6]byte(raw)}, Change{Kind(raw[6]), binary.BigEndian.Uint64(raw[7:])}, Ending(raw[entrySize:])}
 		} else {
-			run[i] = Entry{Position: Position{Number: number}, Change: Change{Kind: Started}}
+			run[i] = Entry{Number: number, Kind: Started}
 		}
 	}
 	if len(run) > 1 && run[0].Number > run[1].Number {

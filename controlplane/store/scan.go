@@ -13,11 +13,14 @@ import (
 // scanBatch keeps each step of a scan well under a millisecond of Redis's time.
 const scanBatch = 256
 
+// sessionKeys matches subjects' hashes and spilled sessions, and others that parseHashes drops.
+const sessionKeys = "s*"
+
 // Scan returns a batch of all stored sessions, dead ones included, and where to
 // go on; zero starts and ends a scan. A session that exists throughout is
 // returned at least once, unless WatchScan says otherwise.
 func (s *Store) Scan(ctx context.Context, from uint64) (sessions []Session, next uint64, err error) {
-	keys, next, err := s.scanKeys(ctx, from, "s*")
+	keys, next, err := s.scanKeys(ctx, from, sessionKeys)
 	if err != nil {
 		return nil, 0, err
 	}
@@ -40,7 +43,7 @@ func (s *Store) SessionsIn(ctx context.Context, keys []string) (sessions []Sessi
 
 // ScanDigests is Scan for just the digests of sessions' main access tokens.
 func (s *Store) ScanDigests(ctx context.Context, from uint64) (digests []token.Digest, next uint64, err error) {
-	keys, next, err := s.scanKeys(ctx, from, "s*")
+	keys, next, err := s.scanKeys(ctx, from, sessionKeys)
 	if err != nil {
 		return nil, 0, err
 	}

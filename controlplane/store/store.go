@@ -3,8 +3,9 @@
 // providers go in a Redis that may evict them.
 //
 // Subjects are spread over a fixed number of shards, each with one hash tag and
-// one log. Every change is a single script over one shard that also appends to
-// its log, so no reader of the log can miss one. docs/storage.md has the layout.
+// one log. Every change that proxies must hear of is a single script over one shard
+// that also appends to its log, so no reader of the log can miss one.
+// docs/storage.md has the layout.
 package store
 
 import (

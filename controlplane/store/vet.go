@@ -76,7 +76,7 @@ func (s *Store) vetNode(ctx context.Context, n *node) error {
 	if info.Val()["Sentinel"] != nil {
 		return errors.New("it is a Sentinel: set --redis-mode sentinel")
 	}
-	if s.mode == Single && info.Item("Cluster", "cluster_enabled") == "1" && !strings.Contains(n.ClusterInfo(ctx).Val(), "cluster_size:1\r") {
+	if s.mode == Single && info.Item("Cluster", "cluster_enabled") == "1" && clusterItem(n.ClusterInfo(ctx), "cluster_size") != "1" {
 		return errors.New("it is part of a Cluster: set --redis-mode cluster")
 	}
 	switch policy := info.Item("Memory", "maxmemory_policy"); policy {

@@ -14,7 +14,7 @@ import (
 	"strings"
 )
 
-// Kind is what a token is for. The values are covered by MACs.
+// Kind is what a token is for. The values go into checksums and MACs, so they never change.
 type Kind uint8
 
 // The kinds of token.
@@ -103,7 +103,8 @@ func decode(kind Kind, encoded []byte) (Token, error) {
 // checksum covers the kind, so that a token with another's prefix is garbage.
 func checksum(kind Kind, raw []byte) uint32 { return crc32.ChecksumIEEE(raw) ^ uint32(kind) }
 
-// Signed returns the bytes that the MAC covers.
+// Signed returns the bytes that the MAC covers. An opaque token's differ from any other kind's by
+// having no kind at the end.
 func (t Token) Signed() []byte {
 	if t.Kind == Opaque {
 		return t.body()

@@ -15,8 +15,8 @@ import (
 // Archive returns the image as an OCI layout in a tar file, which skopeo calls oci-archive.
 func Archive(image v1.Image) ([]byte, error) {
 	index, indexErr := mutate.AppendManifests(empty.Index, mutate.IndexAddendum{
-		Add:        image,
-		Descriptor: v1.Descriptor{Annotations: map[string]string{"org.opencontainers.image.ref.name": "latest"}},
+		Add:         image,
+		Annotations: map[string]string{"org.opencontainers.image.ref.name": "latest"},
 	}).RawManifest()
 	manifest, manifestErr := image.RawManifest()
 	config, configErr := image.RawConfigFile()
