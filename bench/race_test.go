@@ -7,12 +7,10 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
-
-	"github.com/tokengate/tokengate/bench/wrk"
 )
 
 func oneSecond(requests int, u usage) sample {
-	return sample{Result: wrk.Result{Requests: requests, Elapsed: time.Second, P50: time.Millisecond, P99: 2500 * time.Microsecond}, usage: u}
+	return sample{Requests: requests, Elapsed: time.Second, P50: time.Millisecond, P99: 2500 * time.Microsecond, usage: u}
 }
 
 func TestMedian(t *testing.T) {
@@ -25,7 +23,7 @@ func TestMedian(t *testing.T) {
 
 func TestRaceRotatesWhoGoesFirst(t *testing.T) {
 	var order string
-	l := lab{settings: settings{rounds: 3}}
+	l := lab{rounds: 3}
 	result, err := l.race([]*setup{{name: "a"}, {name: "b"}, {name: "c"}}, func(s *setup) (turn, error) {
 		return func() (sample, error) {
 			order += s.name
@@ -38,7 +36,7 @@ func TestRaceRotatesWhoGoesFirst(t *testing.T) {
 }
 
 func TestRaceFailsWithAnyTurn(t *testing.T) {
-	l := lab{settings: settings{rounds: 1}}
+	l := lab{rounds: 1}
 	_, err := l.race([]*setup{{name: "a"}}, func(*setup) (turn, error) {
 		return func() (sample, error) { return sample{}, errors.New("wrong status") }, nil
 	})

@@ -82,7 +82,7 @@ func (t *tokengate) measureCall(ctx context.Context, call apiCall, connections, 
 		return sample{}, err
 	}
 	spent, err := backendCPU()
-	return sample{Result: result, usage: usage{backendCPU: spent}}, err
+	return sample{Result: result, backendCPU: spent}, err
 }
 
 func (t *tokengate) loginURL() string { return t.service.AdminURL() + "/v1/sessions" }

@@ -98,8 +98,8 @@ func (t *tokengate) logIn(ctx context.Context) (string, error) {
 func newLogin() admin.IssueRequest {
 	u := newUser()
 	return admin.IssueRequest{
-		Claims: admin.Claims{Subject: u.subject, Username: u.name, ClientID: clientID, Scope: scope, Roles: roles},
-		Terms:  admin.Terms{AccessTTL: accessTTL.String(), RefreshTTL: refreshTTL.String()},
+		Subject: u.subject, Username: u.name, ClientID: clientID, Scope: scope, Roles: roles,
+		AccessTTL: accessTTL.String(), RefreshTTL: refreshTTL.String(),
 	}
 }
 

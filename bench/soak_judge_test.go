@@ -24,8 +24,8 @@ func memoryOf(leakPerRequest int) (samples []memorySample) {
 
 func soundRecord() soakRecord {
 	e := envoyRecord{
-		processRecord: processRecord{name: "Envoy", memory: memoryOf(0)},
-		tally:         tally{statuses: [600]int{200: 21_000_000, 401: 599_990, 503: 10}, tokens: 1_100_000},
+		name: "Envoy", memory: memoryOf(0),
+		statuses: [600]int{200: 21_000_000, 401: 599_990, 503: 10}, tokens: 1_100_000,
 		stats: map[string]uint64{
 			filterCounter("hits"):                                 19_000_000,
 			filterCounter("bloom_loads"):                          9,

@@ -5,8 +5,6 @@ import (
 	"math/rand/v2"
 	"net/http"
 	"time"
-
-	"github.com/tokengate/tokengate/controlplane/admin"
 )
 
 const (
@@ -42,7 +40,7 @@ func newRound(fresh, busy, revoked, greedy []*credential) (round, error) {
 		if err != nil {
 			return round{}, err
 		}
-		visits = append(visits, visit{credential: &credential{Issued: admin.Issued{AccessToken: forged}}})
+		visits = append(visits, visit{credential: &credential{AccessToken: forged}})
 	}
 	hangUps, visits := visits[:soakHangUps], visits[soakHangUps:]
 

@@ -33,7 +33,7 @@ func (s *soak) start(ctx context.Context, l *lab) (err error) {
 			return fmt.Errorf("%s: %w", l.envoy, err)
 		}
 		s.drivers = append(s.drivers, &driver{gateway: g, program: l.envoy})
-		s.record.envoys = append(s.record.envoys, envoyRecord{processRecord: processRecord{name: l.envoy}})
+		s.record.envoys = append(s.record.envoys, envoyRecord{name: l.envoy})
 	}
 	s.record.service.name = "The service"
 	return nil

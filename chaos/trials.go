@@ -9,7 +9,6 @@ import (
 	"slices"
 
 	"github.com/tokengate/tokengate/chaos/control"
-	"github.com/tokengate/tokengate/chaos/fleet"
 	"github.com/tokengate/tokengate/chaos/history"
 	"github.com/tokengate/tokengate/internal/stack/redisgroup"
 )
@@ -19,8 +18,8 @@ const controlFaults = 12
 
 func (s *settings) newRun(name string, mode redisgroup.Mode) (*run, error) {
 	r := &run{
-		Options: fleet.Options{Build: s.build, Mode: mode, Redis: s.redis, Dir: filepath.Join(s.dir, name)},
-		seed:    s.seed, rate: s.rate, verbose: s.verbose,
+		Build: s.build, Mode: mode, Redis: s.redis, Dir: filepath.Join(s.dir, name),
+		seed: s.seed, rate: s.rate, verbose: s.verbose,
 	}
 	return r, os.Mkdir(r.Dir, 0o700)
 }

@@ -29,10 +29,9 @@ func TestAListShowsTheClaimsAsIssued(t *testing.T) {
 	require.Len(t, page.Sessions, 1)
 	at := page.Sessions[0].IssuedAt
 	assert.Equal(t, admin.SessionPage{Total: new(1), Sessions: []admin.Session{{
-		SessionID: issued.SessionID, Format: "opaque", Claims: admin.Claims{
-			Subject: "Zoë & co", Username: "zoe", ClientID: "web", Scope: "read write", Roles: []string{"a", "b"},
-			Audience: []string{"api"}, Device: "phone", Name: "Zoë", Plan: "pro", Extensions: jsontext.Value(`{"n":12345678901234567890}`),
-		},
+		SessionID: issued.SessionID, Format: "opaque",
+		Subject: "Zoë & co", Username: "zoe", ClientID: "web", Scope: "read write", Roles: []string{"a", "b"},
+		Audience: []string{"api"}, Device: "phone", Name: "Zoë", Plan: "pro", Extensions: jsontext.Value(`{"n":12345678901234567890}`),
 		IssuedAt: at, ExpiresAt: at.Add(time.Hour),
 	}}}, page)
 	assert.JSONEq(t, `{"sessions": [], "next": "", "total": 0}`, string(r.admin(t, "GET /v1/sessions?subject=nobody", "").body))
@@ -84,7 +83,7 @@ func TestEachKindOfRevocationEndsItsTargetAndWaits(t *testing.T) {
 		},
 		func(admin.Issued) admin.RevokeRequest { return admin.RevokeRequest{Subject: "alice", Wait: new(true)} },
 	} {
-		issued, err := r.client().Issue(t.Context(), admin.IssueRequest{Claims: admin.Claims{Subject: "alice"}})
+		issued, err := r.client().Issue(t.Context(), admin.IssueRequest{Subject: "alice"})
 		require.NoError(t, err)
 		started := time.Now()
 		revocation, err := r.client().Revoke(t.Context(), naming(issued))

@@ -104,7 +104,7 @@ func FuzzCheckBodies(f *testing.F) {
 	r := configure(f)
 	r.Issuers = []provider.Config{idp.Config("signed"), idp.IntrospectedConfig("opaque")}
 	r.run(f)
-	own, err := r.client().Issue(f.Context(), admin.IssueRequest{Claims: admin.Claims{Subject: "own"}})
+	own, err := r.client().Issue(f.Context(), admin.IssueRequest{Subject: "own"})
 	require.NoError(f, err)
 
 	forged := token.Token{Expiry: 1 << 47}.String()

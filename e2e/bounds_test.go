@@ -209,7 +209,7 @@ func (c capped) requireReady(t *testing.T) {
 func (c capped) requireService(t *testing.T) {
 	t.Helper()
 	c.requireReady(t)
-	issued := c.issue(&admin.IssueRequest{Claims: admin.Claims{Subject: "carol"}, Terms: admin.Terms{RefreshTTL: "1h"}})
+	issued := c.issue(&admin.IssueRequest{Subject: "carol", RefreshTTL: "1h"})
 	token := c.refreshAs(t, "", issued.RefreshToken).AccessToken
 	require.Equal(t, "carol", c.said(token))
 	c.callAdmin(t, http.MethodPost, "/v1/revocations", `{"subject": "carol"}`, nil)

@@ -79,7 +79,7 @@ func TestTheGateway(t *testing.T) {
 	})
 
 	t.Run("carries the largest claims", func(*testing.T) {
-		token := f.issue(&admin.IssueRequest{Claims: admin.Claims{Subject: strings.Repeat("é", 1000)}}).AccessToken
+		token := f.issue(&admin.IssueRequest{Subject: strings.Repeat("é", 1000)}).AccessToken
 		f.expect("200 "+strings.Repeat("%C3%A9", 1000), token)
 		f.expect("200 "+strings.Repeat("%C3%A9", 1000), token)
 	})

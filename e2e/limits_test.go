@@ -202,7 +202,7 @@ func (f *limited) testAccounts(t *testing.T) {
 	of := func(subject, client string) string {
 		return f.loginWith(admin.Claims{Subject: subject, ClientID: client})
 	}
-	session := f.issue(&admin.IssueRequest{Claims: admin.Claims{Subject: "ann"}, Terms: admin.Terms{RefreshTTL: "1h"}})
+	session := f.issue(&admin.IssueRequest{Subject: "ann", RefreshTTL: "1h"})
 	root := f.loginWith(admin.Claims{Subject: "ann", Scope: "admin"})
 	for i, step := range []struct{ want, path, token string }{
 		{"403 scope", "/scoped", of("ann", "web")}, // and is not charged

@@ -68,8 +68,8 @@ func (s *oauthSite) testJWTAuthn(t *testing.T) {
 func (s *oauthSite) issueJWT(t *testing.T, algorithm, audience string) (jwt, keyID string) {
 	t.Helper()
 	jwt = s.fleet.issue(&admin.IssueRequest{
-		Claims: admin.Claims{Subject: "alice", Audience: []string{audience}},
-		Terms:  admin.Terms{Format: "jwt", Algorithm: algorithm},
+		Subject: "alice", Audience: []string{audience},
+		Format: "jwt", Algorithm: algorithm,
 	}).AccessToken
 	signed, err := jose.ParseSignedCompact(jwt, []jose.SignatureAlgorithm{jose.SignatureAlgorithm(algorithm)})
 	require.NoError(t, err)

@@ -21,7 +21,7 @@ import (
 // revokeUnderLoad keeps a token cached and in use on every worker while revoke
 // runs. It returns the outcomes of the requests that began after it returned.
 func (f *fleet) revokeUnderLoad(revoke func(admin.Issued)) map[string]int {
-	issued := f.issue(&admin.IssueRequest{Claims: admin.Claims{Subject: "alice"}})
+	issued := f.issue(&admin.IssueRequest{Subject: "alice"})
 	f.await("200 alice", issued.AccessToken)
 
 	var returned atomic.Bool

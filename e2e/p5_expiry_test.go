@@ -23,7 +23,7 @@ func TestP5_NothingExtendsATokenPastItsExpiry(t *testing.T) {
 		{"a grace period", f.heal, func() { f.inject(cut) }, "503 control_unreachable"},
 	} {
 		t.Run(c.name, func(t *testing.T) {
-			text := f.issue(&admin.IssueRequest{Claims: admin.Claims{Subject: "alice"}, Terms: admin.Terms{AccessTTL: "2s"}}).AccessToken
+			text := f.issue(&admin.IssueRequest{Subject: "alice", AccessTTL: "2s"}).AccessToken
 			parsed, err := token.Parse(text)
 			require.NoError(t, err)
 			expiry := time.UnixMilli(parsed.Expiry)

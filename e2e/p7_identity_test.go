@@ -51,8 +51,8 @@ func TestP7_IdentityHeadersAreTheFiltersOwn(t *testing.T) {
 	}
 
 	for _, l := range f.bothProtocols() {
-		bare := f.issue(&admin.IssueRequest{Claims: admin.Claims{Subject: "alice"}})
-		full := f.issue(&admin.IssueRequest{Claims: admin.Claims{Subject: "Zoë", ClientID: "web", Scope: "read write", Roles: []string{"user,admin", "ops"}}})
+		bare := f.issue(&admin.IssueRequest{Subject: "alice"})
+		full := f.issue(&admin.IssueRequest{Subject: "Zoë", ClientID: "web", Scope: "read write", Roles: []string{"user,admin", "ops"}})
 		for bearer, want := range map[string]map[string][]string{
 			bare.AccessToken: {"x-auth-subject": {"alice"}, "x-auth-session": {bare.SessionID}},
 			full.AccessToken: {

@@ -131,10 +131,9 @@ func claimHeaders(fields map[string][]string) map[string]string {
 }
 
 func (s *routeSite) testMappedClaims(t *testing.T) {
-	issued := s.issue(&admin.IssueRequest{Claims: admin.Claims{
+	issued := s.issue(&admin.IssueRequest{
 		Subject: "alice", Username: "Zoë, 100%", Plan: "pro", Audience: []string{"a,b", "c"},
-		Extensions: []byte(`{"tenant": "a,b\r\nx-auth-roles: admin ", "org": {"groups": ["東京", "x,y"], "seats": 12}}`),
-	}})
+		Extensions: []byte(`{"tenant": "a,b\r\nx-auth-roles: admin ", "org": {"groups": ["東京", "x,y"], "seats": 12}}`)})
 	const tenant = "a%2Cb%0D%0Ax-auth-roles: admin%20"
 	for target, want := range map[string]map[string]string{
 		"/unlisted": {"x-auth-subject": "alice", "x-auth-session": issued.SessionID, "x-tenant": tenant},

@@ -193,7 +193,7 @@ func (s *routeSite) testCORS(t *testing.T) {
 		{"401 missing", get("/admin?_method=DELETE", friend, asks).by("OPTIONS")},
 	})
 
-	expired := s.issue(&admin.IssueRequest{Claims: admin.Claims{Subject: "alice"}, Terms: admin.Terms{AccessTTL: "1s"}}).AccessToken
+	expired := s.issue(&admin.IssueRequest{Subject: "alice", AccessTTL: "1s"}).AccessToken
 	require.Eventually(t, func() bool { return s.clients[0].send(get("/", asBearer(expired))).Reason == "expired" }, eventually, poll)
 	for _, c := range []routeCase{
 		{"401 expired", get("/", asBearer(expired))},

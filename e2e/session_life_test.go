@@ -89,7 +89,7 @@ func (f *fleet) checkRefreshRace(t *testing.T) {
 // tokens at every worker.
 func (f *fleet) raceLogins(t *testing.T, policy string) map[string]int {
 	t.Helper()
-	request := admin.IssueRequest{Claims: admin.Claims{Subject: policy}, Terms: admin.Terms{MaxSessions: 3, OnMaxSessions: policy}}
+	request := admin.IssueRequest{Subject: policy, MaxSessions: 3, OnMaxSessions: policy}
 	var all tally
 	var issued [20]admin.Issued
 	for i := range issued {
@@ -114,7 +114,7 @@ func (f *fleet) raceLogins(t *testing.T, policy string) map[string]int {
 
 func (f *fleet) checkIdleTimeout(t *testing.T) {
 	const timeout = 4 * time.Second
-	text := f.issue(&admin.IssueRequest{Claims: admin.Claims{Subject: "idler"}, Terms: admin.Terms{IdleTimeout: timeout.String()}}).AccessToken
+	text := f.issue(&admin.IssueRequest{Subject: "idler", IdleTimeout: timeout.String()}).AccessToken
 	var checks atomic.Int64
 	f.inject(func(w http.ResponseWriter, r *http.Request, replica http.Handler) {
 		body, _ := io.ReadAll(r.Body) // a part would fail at the replica
@@ -150,7 +150,7 @@ func (f *fleet) checkExpiry(t *testing.T) {
 }
 
 func (f *fleet) checkLastUse(t *testing.T) {
-	key := f.issue(&admin.IssueRequest{Claims: admin.Claims{Subject: "script", Name: "deploy"}, Terms: admin.Terms{AccessTTL: "8760h"}})
+	key := f.issue(&admin.IssueRequest{Subject: "script", Name: "deploy", AccessTTL: "8760h"})
 	lastUse := func() time.Time {
 		var page admin.SessionPage
 		f.callAdmin(t, http.MethodGet, "/v1/sessions?subject=script", "", &page)

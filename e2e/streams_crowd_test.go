@@ -36,7 +36,7 @@ func (s *streamSite) openCrowd(t *testing.T, clients []*streamClient, kind strea
 	require.NoError(t, err)
 	tokens := make([]string, wire.MaxBatch+50)
 	for i := range tokens {
-		tokens[i] = s.issue(&admin.IssueRequest{Claims: admin.Claims{Subject: rand.Text(), ClientID: app}}).AccessToken
+		tokens[i] = s.issue(&admin.IssueRequest{Subject: rand.Text(), ClientID: app}).AccessToken
 	}
 	for i := range size {
 		for _, c := range clients {

@@ -13,7 +13,7 @@ import (
 // issueBrief returns a token that lasts long enough to open streams with, and its expiry.
 func (s *streamSite) issueBrief(t *testing.T, subject, refreshTTL string) (admin.Issued, time.Time) {
 	t.Helper()
-	issued := s.issue(&admin.IssueRequest{Claims: admin.Claims{Subject: subject}, Terms: admin.Terms{AccessTTL: "3s", RefreshTTL: refreshTTL}})
+	issued := s.issue(&admin.IssueRequest{Subject: subject, AccessTTL: "3s", RefreshTTL: refreshTTL})
 	inspection, err := s.admin().Inspect(t.Context(), issued.AccessToken)
 	require.NoError(t, err)
 	return issued, inspection.TokenExpiresAt

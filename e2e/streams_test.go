@@ -69,8 +69,8 @@ func (all flows) awaitUpstream(t *testing.T) {
 func (s *streamSite) testRevocations(t *testing.T) {
 	_, err := s.admin().CreateClient(t.Context(), publicApp("app"))
 	require.NoError(t, err)
-	only := &admin.IssueRequest{Claims: admin.Claims{Subject: "kicked"}, Terms: admin.Terms{MaxSessions: 1}}
-	ofClient := s.issue(&admin.IssueRequest{Claims: admin.Claims{Subject: "alice", ClientID: "app"}})
+	only := &admin.IssueRequest{Subject: "kicked", MaxSessions: 1}
+	ofClient := s.issue(&admin.IssueRequest{Subject: "alice", ClientID: "app"})
 	alice := s.login("alice")
 	neighbours := s.openAll(t, flowRequest{token: s.login("alice")})
 
@@ -124,7 +124,7 @@ func (s *streamSite) testChanges(t *testing.T) {
 				_, err := s.admin().Change(t.Context(), subject, request)
 				require.NoError(t, err)
 			}
-			token := s.issue(&admin.IssueRequest{Claims: admin.Claims{Subject: subject, Roles: []string{"admin"}, Scope: "read write"}}).AccessToken
+			token := s.issue(&admin.IssueRequest{Subject: subject, Roles: []string{"admin"}, Scope: "read write"}).AccessToken
 			staff, anyone := s.openAll(t, flowRequest{token: token, host: "staff.example"}), s.openAll(t, flowRequest{token: token})
 			change(admin.ChangeRequest{Roles: &[]string{"editor"}, Scope: new("write")})
 			staff.requireSurvival(t, time.Now())

@@ -48,7 +48,7 @@ func checkSample(t *testing.T, dir string) {
 	page, err := s.admin().List(t.Context(), "crowd", 1)
 	require.NoError(t, err)
 	assert.Equal(t, new(sampleCrowd-1), page.Total)
-	_, err = s.admin().Issue(t.Context(), admin.IssueRequest{Claims: admin.Claims{Subject: "blocked"}})
+	_, err = s.admin().Issue(t.Context(), admin.IssueRequest{Subject: "blocked"})
 	assert.ErrorContains(t, err, "blocked")
 	granted := s.postForm(t, "/oauth2/token", "grant_type=client_credentials&client_id=service&client_secret="+stored.ClientSecret)
 	assert.Equal(t, "client:service read", s.said(granted.AccessToken))

@@ -124,7 +124,7 @@ func (s *upgradeSite) checkCooperation(t *testing.T, issuing, ending int) {
 	runTogether(t, map[string]func(*testing.T){
 		"a repeated refresh": func(t *testing.T) {
 			t.Helper()
-			issued := f.issue(&admin.IssueRequest{Claims: admin.Claims{Subject: run}, Terms: admin.Terms{RefreshTTL: "1h"}})
+			issued := f.issue(&admin.IssueRequest{Subject: run, RefreshTTL: "1h"})
 			first, again := f.refreshAs(t, "", issued.RefreshToken), s.divided(t, issuing, issuing).refreshAs(t, "", issued.RefreshToken)
 			assert.Equal(t, first.AccessToken, again.AccessToken)
 			f.expect("200 "+run, again.AccessToken)

@@ -64,7 +64,7 @@ func (t *Traffic) probeUntilServed(via *Replica, patient func() bool) error {
 }
 
 func (t *Traffic) probe(via *Replica) bool {
-	l := t.issue(via, admin.IssueRequest{Claims: admin.Claims{Subject: t.name("probe")}}, longLife)
+	l := t.issue(via, admin.IssueRequest{Subject: t.name("probe")}, longLife)
 	return l != nil && t.hammer(l.token) &&
 		t.revoke(via, history.Target{Session: l.Session.Session}, admin.RevokeRequest{Token: l.text})
 }

@@ -60,7 +60,7 @@ func invent(random *rand.Rand) *token {
 
 // tampered returns a well-formed token of the same session.
 func (t *token) tampered(random *rand.Rand) *token {
-	forged := &token{Token: history.Token{Name: "a tampered copy of " + t.Name}}
+	forged := &token{Name: "a tampered copy of " + t.Name}
 	if t.JWT {
 		signature := strings.LastIndexByte(t.text, '.') + 1
 		forged.text = t.text[:signature] + strings.Repeat("A", len(t.text)-signature)

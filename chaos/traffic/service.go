@@ -57,8 +57,8 @@ func (t *Traffic) issue(via *Replica, request admin.IssueRequest, life time.Dura
 			return err
 		}
 		w.Session = &history.Session{
-			Identity: history.Identity{Subject: request.Subject, Client: request.ClientID, Session: issued.SessionID, Roles: request.Roles[0]},
-			Login:    history.Span{Start: w.Start, End: t.Now()},
+			Subject: request.Subject, Client: request.ClientID, Session: issued.SessionID, Roles: request.Roles[0],
+			Login: history.Span{Start: w.Start, End: t.Now()},
 		}
 		made = &login{unused: issued.RefreshToken, token: &token{
 			history.Token{Name: t.name("token"), Session: w.Session, Minted: w.Session.Login, Life: life, JWT: request.Format == "jwt"},

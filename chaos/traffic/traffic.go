@@ -101,7 +101,7 @@ func (t *Traffic) Stop() {
 // might land at any time, and no refusal could ever again be called wrong.
 func (t *Traffic) RevokeAll() {
 	via := &t.replicas[0]
-	witness := t.issue(via, admin.IssueRequest{Claims: admin.Claims{Subject: t.name("witness")}}, longLife)
+	witness := t.issue(via, admin.IssueRequest{Subject: t.name("witness")}, longLife)
 	if witness != nil && t.hammer(witness.token) && t.revoke(via, history.Target{}, admin.RevokeRequest{All: true}) {
 		t.hammer(witness.token)
 		t.pool.add(witness.token)

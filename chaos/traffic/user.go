@@ -40,7 +40,7 @@ func (u *user) insist(try func(via *Replica) bool) {
 }
 
 func (u *user) newcomer() admin.IssueRequest {
-	request := admin.IssueRequest{Claims: admin.Claims{Subject: u.name("user")}}
+	request := admin.IssueRequest{Subject: u.name("user")}
 	if u.random.IntN(4) == 0 {
 		request.Format = "jwt"
 	}

@@ -28,7 +28,7 @@ func (t *trial) Issue(ctx context.Context) (string, error) {
 		return "", t.unconnected
 	}
 	t.claims.Subject = "tokengate-doctor"
-	issued, err := t.client.Issue(ctx, admin.IssueRequest{Claims: t.claims, Terms: admin.Terms{AccessTTL: "1m"}})
+	issued, err := t.client.Issue(ctx, admin.IssueRequest{Claims: t.claims, AccessTTL: "1m"})
 	return issued.AccessToken, err
 }
 

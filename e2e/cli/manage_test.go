@@ -23,7 +23,7 @@ func TestListsFollowEveryPage(t *testing.T) {
 	group.SetLimit(8)
 	for i := range many {
 		group.Go(func() error {
-			_, err := s.Admin.Issue(t.Context(), admin.IssueRequest{Claims: admin.Claims{Subject: "alice", ClientID: "web"}})
+			_, err := s.Admin.Issue(t.Context(), admin.IssueRequest{Subject: "alice", ClientID: "web"})
 			if err == nil {
 				_, err = s.Admin.CreateClient(t.Context(), admin.ClientSettings{ClientID: fmt.Sprint("client-", i), Introspect: true})
 			}
@@ -86,7 +86,7 @@ func TestAClientsWholeLife(t *testing.T) {
 func TestUsersTextCannotDriveTheTerminal(t *testing.T) {
 	s, u := deploy(t)
 	const subject = "eve\u202e\u2028"
-	issued, err := s.Admin.Issue(t.Context(), admin.IssueRequest{Claims: admin.Claims{Subject: subject, Extensions: []byte("{\"a\":\"\u009b2J\x7f\"}")}})
+	issued, err := s.Admin.Issue(t.Context(), admin.IssueRequest{Subject: subject, Extensions: []byte("{\"a\":\"\u009b2J\x7f\"}")})
 	require.NoError(t, err)
 
 	for _, output := range []string{

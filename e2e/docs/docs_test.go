@@ -62,7 +62,7 @@ func newReader(t *testing.T) *reader {
 // run returns a script's output, and the status of each curl.
 func (r *reader) run(t *testing.T, script string, env ...string) (output string, statuses []string, err error) {
 	t.Helper()
-	issued, err := r.Admin.Issue(t.Context(), admin.IssueRequest{Claims: admin.Claims{Subject: "alice"}, Terms: admin.Terms{RefreshTTL: "1h"}})
+	issued, err := r.Admin.Issue(t.Context(), admin.IssueRequest{Subject: "alice", RefreshTTL: "1h"})
 	require.NoError(t, err)
 	shell := exec.CommandContext(t.Context(), "bash", "-c", prelude+r.addresses.Replace(script))
 	shell.Dir = t.TempDir()

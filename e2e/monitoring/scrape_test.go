@@ -183,7 +183,7 @@ func (s *scene) fillRedis(t *testing.T) {
 	t.Helper()
 	assert.Empty(t, s.query(t, `ALERTS{alertname=~"Tokengate(RedisOutOfMemory|RedisMemoryHigh|.*Evicting)"}`))
 	require.NoError(t, s.main.ConfigSet(t.Context(), "maxmemory", "1000").Err())
-	_, err := s.Admin.Issue(t.Context(), admin.IssueRequest{Claims: admin.Claims{Subject: "carol"}})
+	_, err := s.Admin.Issue(t.Context(), admin.IssueRequest{Subject: "carol"})
 	require.ErrorContains(t, err, "out of memory")
 	s.awaitValue(t, `tokengate_redis_memory_limit_bytes{redis="main"}`, 1000)
 

@@ -66,7 +66,7 @@ func (s *Site) StartGateway(filter string) *stack.Envoy {
 // Login returns the access token of a new session.
 func (s *Site) Login(subject string) string {
 	s.t.Helper()
-	issued, err := s.Admin.Issue(s.t.Context(), admin.IssueRequest{Claims: admin.Claims{Subject: subject}})
+	issued, err := s.Admin.Issue(s.t.Context(), admin.IssueRequest{Subject: subject})
 	require.NoError(s.t, err)
 	return issued.AccessToken
 }
