@@ -27,13 +27,17 @@ func asYAML(text []byte) []byte {
 	})
 }
 
+var slashComment = regexp.MustCompile(`^\s*(//|/\*)`)
+
+const notAComment = "is a comment, which must start with #"
+
 // slips are what editors and pasting do to YAML. The parser's errors name none of them.
 var slips = []struct {
 	pattern *regexp.Regexp
 	advice  string
 }{
 	{regexp.MustCompile("^\\s*```"), "is a Markdown fence: remove it"},
-	{regexp.MustCompile(`^\s*(//|/\*)`), "is a comment, which must start with #"},
+	{slashComment, notAComment},
 	{regexp.MustCompile(`^[^#"']*[\x{a0}\x{202f}\x{3000}]`), "has a non-breaking or wide space: use a plain one"},
 	{regexp.MustCompile(`^ *\t\s*[\w-]`), "is indented with a tab: use spaces"},
 	{regexp.MustCompile(`^\s*\w[\w-]*(:\S|\s*=)`), "needs a colon and a space after its setting"},
@@ -77,6 +81,9 @@ func singleValue(node *yaml.Node) (text string, err error) {
 
 // unknownKey returns the part of a key that may be shown, and what is wrong with it.
 func unknownKey(key *yaml.Node, unknown string) (shown string, err error) {
+	if mark := slashComment.FindString(key.Value); mark != "" { // between braces, it runs on into the next key
+		return mark, errors.New(notAComment)
+	}
 	// In {a:b} all of a:b is the key, and b may be a secret.
 	if end := strings.IndexAny(key.Value, ":= "); end >= 0 {
 		return key.Value[:end], errors.New("must be followed by a colon and a space")

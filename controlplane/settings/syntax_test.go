@@ -10,7 +10,7 @@ import (
 func TestASlipInTheFileIsNamedWithItsLineAndNoValue(t *testing.T) {
 	for text, want := range map[string]string{
 		"```yaml\nsession_key: hunter2\n```\n":                       "line 1 is a Markdown fence",
-		"{\n// ours\n\"session_key\": \"hunter2\", \"lease\": 1s\n}": "line 2 is a comment, which must start with #",
+		"{\n// ours\n\"session_key\": \"hunter2\", \"lease\": 1s\n}": `:2: "//" is a comment, which must start with #`,
 		"lease: 1s\nsession_key:\u00a0hunter2\nissuers: []\n":        "line 2 has a non-breaking",
 		"issuers:\n\t- name: hunter2\n":                              "line 2 is indented with a tab",
 		"lease: 1s\nsession_key:hunter2\nissuers: []\n":              "line 2 needs a colon and a space",

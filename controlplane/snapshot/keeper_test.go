@@ -213,7 +213,7 @@ func TestARebuildWithdrawsASnapshotThatTheLogHasLeftBehind(t *testing.T) {
 	k.minCapacity = 50
 	first := tend(t, k)
 	logins(t, s, 600)
-	r.Append(t, "alice", store.Changed, 10)
+	r.Append(t, "alice", store.Changed, maxLag) // more than a replica holds of the log
 
 	inSteps(t, k, relay, "scan", func(step int) {
 		switch _, offered := k.Current(); step {
