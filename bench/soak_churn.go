@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -46,6 +47,21 @@ type churn struct {
 	cohorts [][]*credential // the new tokens of each recent round, oldest first
 
 	calls, failures atomic.Int64
+}
+
+// fillMemory makes more revocations than a replica remembers. At the soak's own rate that
+// would take hours, and the growth until then would hide a leak.
+func (c *churn) fillMemory(ctx context.Context) error {
+	const revocations, atOnce = 300_000, 1000
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(atOnce)
+	for i := 0; i < revocations && ctx.Err() == nil; i++ {
+		group.Go(func() error {
+			_, err := c.admin.Revoke(ctx, admin.RevokeRequest{Subject: "gone-" + strconv.Itoa(i)})
+			return err
+		})
+	}
+	return group.Wait()
 }
 
 // supply makes each round while the one before it is played, so rounds must have no buffer.

@@ -16,6 +16,9 @@ func (s *soak) start(ctx context.Context, l *lab) (err error) {
 		return err
 	}
 	s.churn = &churn{tokengate: s.service}
+	if err := s.churn.fillMemory(ctx); err != nil {
+		return fmt.Errorf("fill the service's memory of revocations: %w", err)
+	}
 
 	// Envoy answers by itself, so nothing need listen here.
 	if l.upstream, err = stack.FreeAddr(); err != nil {
