@@ -3,7 +3,7 @@ package filter
 import (
 	"math"
 
-	"github.com/tokengate/tokengate/filter/words"
+	"github.com/tokengate/tokengate/shared/words"
 )
 
 const (

@@ -4,7 +4,6 @@ import (
 	"cmp"
 
 	"github.com/tokengate/tokengate/shared/reason"
-	"github.com/tokengate/tokengate/shared/token"
 	"github.com/tokengate/tokengate/shared/wire"
 )
 
@@ -137,7 +136,7 @@ func (w *Worker) checkRefused(l *lane, c *check, call *Call, answer *wire.Refusa
 	}
 
 	if answer.Final && call.number > w.stamps.floor {
-		w.remember(within(l.realm, token.DigestOf(c.token)), refusal, now)
+		w.remember(l.realm, c.token, refusal, now)
 		w.wake(c.waiters, refusal)
 		return
 	}

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/tokengate/tokengate/filter/header"
-	"github.com/tokengate/tokengate/filter/words"
+	"github.com/tokengate/tokengate/shared/words"
 )
 
 // cookieValues yields the value of each cookie with that name, in order, less

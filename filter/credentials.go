@@ -5,8 +5,8 @@ import (
 	"slices"
 
 	"github.com/tokengate/tokengate/filter/header"
-	"github.com/tokengate/tokengate/filter/words"
 	"github.com/tokengate/tokengate/shared/reason"
+	"github.com/tokengate/tokengate/shared/words"
 )
 
 // sources is where a policy looks for a token. A route has at most one name in each list.

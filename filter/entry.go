@@ -35,7 +35,7 @@ func newEntry(bearer string, realm realmID, live *wire.Live, columns columns, ca
 	if len(live.Dependencies) == 0 || len(live.Dependencies) > wire.MaxDependencies {
 		return nil
 	}
-	e := make([]byte, entryDependencies, bytesPerEntry)
+	e := make([]byte, entryDependencies, bytesPerEntry+len(bearer))
 	binary.LittleEndian.PutUint64(e[entryCall:], uint64(call))
 	entry(e).setAsOf(call)
 	binary.LittleEndian.PutUint64(e[entryRefreshAt:], uint64(life.refreshAt))

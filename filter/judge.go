@@ -127,8 +127,7 @@ func (w *Worker) screen(r *request, c *candidate, now Instant) (step, reason.Rea
 		// The first sync outdates every check sent before it.
 		return step{aSync, unscreened, l}, reason.None
 	}
-	digest := token.DigestOf(c.token)
-	if refusal := w.refusals.get(within(realm, digest), now); refusal != reason.None {
+	if refusal := w.recall(realm, c.token, now); refusal != reason.None {
 		c.ground = byMemory
 		return step{}, refusal
 	}
@@ -136,7 +135,7 @@ func (w *Worker) screen(r *request, c *candidate, now Instant) (step, reason.Rea
 	switch {
 	case w.bloom.filter == nil || realm.isOutside() && w.escapesBloom(realm, c.token):
 		return step{aCheck, unscreened, l}, reason.None
-	case w.bloom.filter.MayHold(digest.Fingerprint()):
+	case w.bloom.filter.MayHold(token.DigestOf(c.token).Fingerprint()):
 		return step{aCheck, listed, l}, reason.None
 	case w.bloom.completeAsOf > r.lastCall:
 		// The client had the token before that sync was sent, so if it had been

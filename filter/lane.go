@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"github.com/tokengate/tokengate/shared/words"
 )
 
 const (
@@ -54,7 +56,7 @@ type signer struct {
 func newLane(r *realm) *lane { return &lane{realm: r, byToken: map[string]*check{}} }
 
 // isInThreeParts reports whether a token has the shape of a JWT.
-func isInThreeParts(bearer string) bool { return strings.Count(bearer, ".") == 2 }
+func isInThreeParts(bearer string) bool { return words.Count(bearer, '.') == 2 }
 
 func (s *lanes) of(r *realm, bearer string) *lane {
 	own := &s.byRealm[r.id]

@@ -4,9 +4,9 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/tokengate/tokengate/filter/words"
 	"github.com/tokengate/tokengate/shared/reason"
 	"github.com/tokengate/tokengate/shared/wire"
+	"github.com/tokengate/tokengate/shared/words"
 )
 
 // authMode is in order of strictness.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/tokengate/tokengate/shared/reason"
 	"github.com/tokengate/tokengate/shared/token"
+	"github.com/tokengate/tokengate/shared/words"
 )
 
 const (
@@ -15,37 +16,37 @@ const (
 
 // refusals remembers tokens that can never become good. It is apart from the
 // cache so that bad tokens cannot push good ones out.
-type refusals [refusalSets][refusalWays]struct {
+type refusals [refusalSets][refusalWays]remembered
+
+type remembered struct {
+	key     key // spares most tokens their digest, which for a JWT costs more than the rest of a miss
 	digest  token.Digest
 	until   Instant
 	refusal reason.Reason
 }
 
-// within sets a token's refusal in one realm apart from its fate in the others.
-func within(r *realm, digest token.Digest) token.Digest {
-	digest[len(digest)-1] ^= byte(r.id)
-	digest[len(digest)-2] ^= byte(r.id >> 8)
-	return digest
-}
+func (t *refusals) set(k key) *[refusalWays]remembered { return &t[(k>>16)%refusalSets] }
 
-func (t *refusals) get(digest token.Digest, now Instant) reason.Reason {
-	set := &t[digest.Fingerprint()%refusalSets]
+// recall returns the refusal that a token has had in a realm, if any.
+func (w *Worker) recall(r *realm, bearer string, now Instant) reason.Reason {
+	k := key(words.Hash(w.cache.seed, bearer)).in(r.id)
+	set := w.refusals.set(k)
 	for i := range set {
-		if now < set[i].until && set[i].digest == digest {
+		if set[i].key == k && now < set[i].until && set[i].digest == token.DigestOf(bearer) {
 			return set[i].refusal
 		}
 	}
 	return reason.None
 }
 
-func (w *Worker) remember(digest token.Digest, refusal reason.Reason, now Instant) {
-	set := &w.refusals[digest.Fingerprint()%refusalSets]
+func (w *Worker) remember(r *realm, bearer string, refusal reason.Reason, now Instant) {
+	k := key(words.Hash(w.cache.seed, bearer)).in(r.id)
+	set := w.refusals.set(k)
 	victim := &set[0]
 	for i := range set {
 		if set[i].until < victim.until {
 			victim = &set[i]
 		}
 	}
-	victim.digest, victim.refusal = digest, refusal
-	victim.until = now.Add(w.between(refusalLife, 2*refusalLife))
+	*victim = remembered{k, token.DigestOf(bearer), now.Add(w.between(refusalLife, 2*refusalLife)), refusal}
 }

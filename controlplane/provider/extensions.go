@@ -13,10 +13,10 @@ func readExtensions(o object, paths []string) []byte {
 			keep(kept, names, value)
 		}
 	}
-	raw, err := json.Marshal(kept, json.Deterministic(true))
-	if err != nil || len(kept) == 0 {
+	if len(kept) == 0 {
 		return nil
 	}
+	raw, _ := json.Marshal(kept, json.Deterministic(true)) // its values have all been parsed
 	return raw
 }
 

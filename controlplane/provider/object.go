@@ -75,8 +75,11 @@ func (o object) first(configured string, usual ...string) jsontext.Value {
 }
 
 func asString(value jsontext.Value) (text string, ok bool) {
-	ok = value.Kind() == '"' && json.Unmarshal(value, &text) == nil
-	return text, ok
+	if value.Kind() != '"' {
+		return "", false
+	}
+	plain, err := jsontext.AppendUnquote(make([]byte, 0, 128), value)
+	return string(plain), err == nil
 }
 
 // asName reads a string or a number, whose digits are kept as sent: a float would

@@ -4,7 +4,7 @@ import (
 	"strings"
 
 	"github.com/tokengate/tokengate/filter/header"
-	"github.com/tokengate/tokengate/filter/words"
+	"github.com/tokengate/tokengate/shared/words"
 )
 
 // isMethod refuses lower case, which some servers fold and others do not.

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/tokengate/tokengate/filter/words"
+	"github.com/tokengate/tokengate/shared/words"
 )
 
 // rule is a pattern less its hosts, which decide the trees that it is put in.

@@ -10,7 +10,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/tokengate/tokengate/filter/words"
+	"github.com/tokengate/tokengate/shared/words"
 )
 
 // Pattern says which requests a route takes. An empty field takes any. At most one

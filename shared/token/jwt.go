@@ -2,7 +2,8 @@ package token
 
 import (
 	"encoding/base64"
-	"strings"
+
+	"github.com/tokengate/tokengate/shared/words"
 )
 
 // The first claim of a JWT is its id, which is a Token. A proxy finds it there
@@ -26,27 +27,27 @@ func (t Token) Payload(otherClaims []byte) []byte {
 
 // OtherClaims returns what was given to Payload, from a JWT that Parse accepts.
 func OtherClaims(jwt string) []byte {
-	claims, _ := base64.RawURLEncoding.DecodeString(payloadOf(jwt)[encodedIDClaimSize:]) // damage fails the MAC
+	_, rest := words.Cut(jwt, '.')
+	payload, _ := words.Cut(rest, '.')
+	claims, _ := base64.RawURLEncoding.DecodeString(payload[encodedIDClaimSize:]) // damage fails the MAC
 	return claims
 }
 
-func payloadOf(jwt string) string {
-	_, rest, _ := strings.Cut(jwt, ".")
-	payload, _, _ := strings.Cut(rest, ".")
-	return payload
-}
-
 func parseJWT(text string) (Token, error) {
-	payload := payloadOf(text)
-	if len(text) > MaxLength || len(payload) < encodedIDClaimSize {
+	_, rest := words.Cut(text, '.')
+	if len(text) > MaxLength || len(rest) < encodedIDClaimSize {
 		return Token{}, ErrMalformed
 	}
 	var claim [idClaimSize]byte
-	n, err := base64.RawURLEncoding.Decode(claim[:], []byte(payload[:encodedIDClaimSize]))
-	if err != nil || n != idClaimSize || string(claim[:len(beforeID)]) != beforeID || !isCompact(text) {
+	n, err := base64.RawURLEncoding.Decode(claim[:], []byte(rest[:encodedIDClaimSize]))
+	if err != nil || n != idClaimSize || string(claim[:len(beforeID)]) != beforeID {
 		return Token{}, ErrMalformed
 	}
-	return decode(JWT, claim[len(beforeID):][:encodedSize])
+	id, err := decode(JWT, claim[len(beforeID):][:encodedSize])
+	if err != nil || !isCompact(text) { // last, as it alone reads the whole text
+		return Token{}, ErrMalformed
+	}
+	return id, nil
 }
 
 // isCompact reports whether text is three parts of base64url (RFC 7515, section 7.1).

@@ -12,6 +12,8 @@ import (
 	"errors"
 	"hash/crc32"
 	"strings"
+
+	"github.com/tokengate/tokengate/shared/words"
 )
 
 // Kind is what a token is for. The values go into checksums and MACs, so they never change.
@@ -63,7 +65,7 @@ type Token struct {
 // IsOutside reports whether text could be another issuer's token. Whatever looks like
 // one of tokengate's own, even a damaged one, is not: it must never be sent to a provider.
 func IsOutside(text string) bool {
-	if text == "" || len(text) > MaxLength || strings.ContainsFunc(text, func(r rune) bool { return r <= ' ' || r > '~' }) {
+	if text == "" || len(text) > MaxLength || !words.IsVisible(text) {
 		return false
 	}
 	for _, prefix := range [...]string{prefixes[Opaque], prefixes[Refresh], prefixes[Code], SecretPrefix} {

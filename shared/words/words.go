@@ -8,6 +8,8 @@ import "math/bits"
 // Text is a string or its bytes.
 type Text interface{ ~string | ~[]byte }
 
+const ones, highs = 0x0101010101010101, 0x8080808080808080
+
 // at compiles to one load.
 func at[T Text](s T, i int) uint64 {
 	s = s[i : i+8]
@@ -34,7 +36,6 @@ func Equal[T Text](a T, b string) bool {
 
 // Cut is strings.Cut at one byte.
 func Cut(s string, separator byte) (before, after string) {
-	const ones, highs = 0x0101010101010101, 0x8080808080808080
 	pattern, i := ones*uint64(separator), 0
 	// A byte of the result has its high bit set where the first zero byte of x is.
 	zeros := func(x uint64) uint64 { return (x - ones) &^ x & highs }
@@ -56,6 +57,36 @@ func Cut(s string, separator byte) (before, after string) {
 		}
 	}
 	return s, ""
+}
+
+// Count is strings.Count of one byte.
+func Count(s string, b byte) (count int) {
+	pattern, i := ones*uint64(b), 0
+	// Nothing carries from byte to byte, so exactly the zero bytes of x get their high bit.
+	zeros := func(x uint64) uint64 { return ^(x&^highs + ^uint64(highs) | x) & highs }
+	for ; i+32 <= len(s); i += 32 {
+		x := s[i : i+32]
+		count += bits.OnesCount64(zeros(at(x, 0)^pattern) | zeros(at(x, 8)^pattern)>>1 | zeros(at(x, 16)^pattern)>>2 | zeros(at(x, 24)^pattern)>>3)
+	}
+	for ; i < len(s); i++ {
+		count += int(zeros(uint64(s[i]^b)) >> 7 & 1)
+	}
+	return count
+}
+
+// IsVisible reports whether every byte is an ASCII character from ! to ~.
+func IsVisible(s string) bool {
+	// A byte outside the range has its high bit set in one of the terms, and only such a byte carries.
+	outside := func(x uint64) uint64 { return x | (x - ones*'!') | (x + ones) }
+	found, i := uint64(0), 0
+	for ; i+32 <= len(s); i += 32 {
+		x := s[i : i+32]
+		found |= outside(at(x, 0)) | outside(at(x, 8)) | outside(at(x, 16)) | outside(at(x, 24))
+	}
+	for ; i < len(s); i++ {
+		found |= outside(uint64(s[i])) & 0x80
+	}
+	return found&highs == 0
 }
 
 // Hash is for tables that compare their keys as well: it does not resist chosen collisions.
