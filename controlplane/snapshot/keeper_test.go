@@ -199,7 +199,7 @@ func TestALoginDuringAnAdvanceCausesNoRebuild(t *testing.T) {
 	relayed, relay := r.OpenRelayed(t)
 	k := keeperOf(relayed)
 
-	inSteps(t, k, relay, "xrange", func(int) { sessions = append(sessions, storetest.Login(t, direct.store, "alice")) })
+	inSteps(t, k, relay, "xrange", func(int) { sessions = append(sessions, logins(t, direct.store, 5)...) }) // in other shards
 	assert.Equal(t, edition, tend(t, k))
 	requireHeld(t, k, sessions)
 }
