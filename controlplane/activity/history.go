@@ -72,7 +72,7 @@ func (h *History) Flush(ctx context.Context) error {
 
 	entries := make([][]byte, len(lines))
 	for i := range lines {
-		entries[i], _ = json.Marshal(revocationOf(&lines[i]), json.Deterministic(true)) // it holds only valid text
+		entries[i], _ = json.Marshal(revocationOf(&lines[i]), json.Deterministic(true)) //nolint:errchkjson // it holds only valid text
 	}
 	err := h.store.AppendHistory(ctx, entries, HistoryLength, historyLife)
 	if err != nil {

@@ -16,7 +16,10 @@ func readExtensions(o object, paths []string) []byte {
 	if len(kept) == 0 {
 		return nil
 	}
-	raw, _ := json.Marshal(kept, json.Deterministic(true)) // its values have all been parsed
+	raw, err := json.Marshal(kept, json.Deterministic(true))
+	if err != nil {
+		return nil
+	}
 	return raw
 }
 

@@ -68,7 +68,7 @@ func (t *topology) askGuides(ctx context.Context, before *layout) (*layout, erro
 		ask = askClusterNode
 	}
 	if t.mode == Cluster && before != nil {
-		rand.Shuffle(len(addrs), func(i, j int) { addrs[i], addrs[j] = addrs[j], addrs[i] }) //nolint:gosec // it only spreads the load
+		rand.Shuffle(len(addrs), func(i, j int) { addrs[i], addrs[j] = addrs[j], addrs[i] })
 		addrs = addrs[:min(len(addrs), clusterGuides)]
 	}
 

@@ -29,7 +29,7 @@ func Echo() http.Handler {
 		w.Header().Set("Content-Type", "application/json")
 		encoder := json.NewEncoder(w)
 		encoder.SetIndent("", "  ")
-		_ = encoder.Encode(Echoed{ // fails only if the client has left
+		_ = encoder.Encode(Echoed{ //nolint:errchkjson // fails only if the client has left
 			Method:    r.Method,
 			Path:      r.URL.EscapedPath(),
 			Headers:   withoutCredentials(r.Header),
