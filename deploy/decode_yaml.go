@@ -10,13 +10,15 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/tokengate/tokengate/internal/yamlerror"
 )
 
 func yamlToJSON(text []byte) ([]byte, error) {
 	roots, err := parseYAML(text)
 	switch {
 	case err != nil:
-		return nil, explainSyntax(err)
+		return nil, explainSyntax(text, err)
 	case len(roots) == 0:
 		// Most likely a failed pipe. The default would drop every route's rules.
 		return nil, errors.New("it is empty: write {} for a configuration that sets nothing")
@@ -53,12 +55,8 @@ func parseYAML(text []byte) (roots []*yaml.Node, err error) {
 }
 
 // explainSyntax words a parser's error for someone who knows no YAML grammar.
-func explainSyntax(err error) error {
-	syntax, ok := errors.AsType[*yaml.LoadError](err)
-	if !ok {
-		return err
-	}
-	cause := syntax.Message
+func explainSyntax(text []byte, err error) error {
+	line, cause := yamlerror.Locate(text, err)
 	switch {
 	case strings.Contains(cause, "unknown anchor"), strings.Contains(cause, "alphabetic or numeric"):
 		cause = "a value starts with * or &, so it must be in quotes" // the parser would quote it
@@ -67,7 +65,7 @@ func explainSyntax(err error) error {
 	case strings.Contains(cause, "mapping values"):
 		cause = `unexpected ":": check the indentation, and that each key so far has a plain space after its colon`
 	}
-	return fmt.Errorf("line %d: %s", syntax.Mark.Line, cause)
+	return fmt.Errorf("line %d: %s", line, cause)
 }
 
 // settleType keeps keys and dates as text, and refuses what YAML's versions read

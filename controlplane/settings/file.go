@@ -10,6 +10,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/tokengate/tokengate/internal/yamlerror"
 )
 
 // readFile returns the settings in a YAML file along with any mistakes among
@@ -60,7 +62,8 @@ func readMapping(path string) ([]*yaml.Node, error) {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			return pairs, nil
 		} else if err != nil {
-			return nil, explain(text, err)
+			line, cause := yamlerror.Locate(text, err)
+			return nil, explain(text, fmt.Errorf("line %d: %s", line, cause))
 		}
 		root := document.Content[0]
 		if root.Kind != yaml.MappingNode && root.Tag != "!!null" {

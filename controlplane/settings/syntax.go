@@ -48,9 +48,6 @@ func explain(raw []byte, err error) error {
 	if strings.Contains(err.Error(), "unknown anchor") {
 		return errors.New("a value starts with *, so it must be in quotes")
 	}
-	if syntax, ok := errors.AsType[*yaml.LoadError](err); ok {
-		err = fmt.Errorf("line %d: %s", syntax.Mark.Line, syntax.Message)
-	}
 	text, _, _ := transform.String(unicode.BOMOverride(transform.Nop), string(raw))
 	for i, line := range strings.Split(text, "\n") {
 		if !utf8.ValidString(line) || strings.ContainsRune(line, 0) {
