@@ -3,14 +3,16 @@ package e2e
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io"
 	"net"
 	"net/http"
+	"net/http/httptrace"
+	"sync/atomic"
 	"testing"
 
 	"github.com/coder/websocket"
 	"github.com/stretchr/testify/require"
-	"golang.org/x/net/http2"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/health/grpc_health_v1"
@@ -34,9 +36,17 @@ func newStreamClient(t *testing.T, p *proxy) *streamClient {
 	socket, err := new(net.Dialer).DialContext(t.Context(), "tcp", p.Addr)
 	require.NoError(t, err)
 	t.Cleanup(func() { socket.Close() })
-	shared, err := new(http2.Transport).NewClientConn(socket) //nolint:staticcheck // net/http's has no extended CONNECT
-	require.NoError(t, err)
-	require.NoError(t, shared.Ping(t.Context())) // Envoy's settings come before its answer
+	var taken atomic.Bool
+	shared := &http.Transport{
+		Protocols: new(http.Protocols), MaxConnsPerHost: 1, HTTP2: &http.HTTP2Config{StrictMaxConcurrentRequests: true},
+		DialContext: func(context.Context, string, string) (net.Conn, error) {
+			if taken.Swap(true) {
+				return nil, errors.New("the one HTTP/2 connection is lost")
+			}
+			return socket, nil
+		},
+	}
+	shared.Protocols.SetUnencryptedHTTP2(true)
 
 	rpc, err := grpc.NewClient("passthrough:///"+p.Addr, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
 	require.NoError(t, err)
@@ -109,8 +119,9 @@ func (u upgradeByConnect) RoundTrip(upgrade *http.Request) (*http.Response, erro
 	request.Method, request.Body = http.MethodConnect, body
 	request.Header.Del("Connection")
 	request.Header.Del("Upgrade")
-	request.Header.Set(":protocol", "websocket")
-	response, err := u.RoundTripper.RoundTrip(request)
+	// net/http sends this pseudo-header, but refuses a request that starts out with it.
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { request.Header.Set(":protocol", "websocket") }}
+	response, err := u.RoundTripper.RoundTrip(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
 	if err == nil && response.StatusCode == http.StatusOK {
 		response.StatusCode = http.StatusSwitchingProtocols
 		response.Header.Set("Connection", "Upgrade")
