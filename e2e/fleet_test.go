@@ -53,6 +53,9 @@ type fleetOptions struct {
 	flags  []string  // more flags of the replicas
 	env    []string  // and more variables
 	edit   func(bootstrap map[string]any)
+	// direct leaves the relays out. They run in the test's process, so a test that is
+	// busy enough would hold up the syncs until the leases end.
+	direct bool
 }
 
 // proxy is an Envoy whose calls to the replicas pass through a relay.
@@ -96,10 +99,14 @@ func (f *fleet) startReplica(i int, options stack.ServiceOptions) {
 }
 
 func (f *fleet) startProxy(p *proxy) error {
+	control := p.relay.addrs
+	if f.options.direct {
+		control = []string{f.replicas[0].FilterAddr, f.replicas[1].FilterAddr}
+	}
 	started, err := stack.StartEnvoy(f.t.Context(), stack.EnvoyOptions{
 		Program: p.program, Workers: 2, FilterKey: f.keys.Filter,
 		Config: envoy.Options{
-			Upstream: f.upstream.Listener.Addr().String(), Control: p.relay.addrs, Module: site.Module,
+			Upstream: f.upstream.Listener.Addr().String(), Control: control, Module: site.Module,
 			Filter: `{"cluster":"tokengate","key_env":"TOKENGATE_FILTER_KEY"` + f.options.filter + `}`,
 			Edit: func(bootstrap map[string]any) {
 				// Connections go to the workers in turn, so two lanes reach both.

@@ -17,7 +17,7 @@ import (
 
 func TestStreamsEndOnlyWhenTheyMust(t *testing.T) {
 	config, edit := discoverFilter(t)
-	s := newStreamSite(t, edit)
+	s := newStreamSite(t, fleetOptions{edit: edit})
 	t.Run("strangers' revocations end none", s.testStrangers)
 	t.Run("a proxy that is cut off ends its own", s.testCutOff)
 	t.Run("a slow link does not stretch the second", s.testSlowLink)

@@ -32,14 +32,14 @@ type streamSite struct {
 	clients []*streamClient
 }
 
-func newStreamSite(t *testing.T, edits ...func(bootstrap map[string]any)) *streamSite {
+func newStreamSite(t *testing.T, options fleetOptions) *streamSite {
 	t.Helper()
 	s := &streamSite{backend: newStreamUpstream(t)}
 	nowhere := site.FreeAddr(t)
-	s.fleet = newFleet(t, fleetOptions{filter: streamRoutes, edit: func(bootstrap map[string]any) {
+	s.fleet = newFleet(t, fleetOptions{filter: streamRoutes, direct: options.direct, edit: func(bootstrap map[string]any) {
 		routeStreams(t, bootstrap, s.backend, nowhere)
-		for _, edit := range edits {
-			edit(bootstrap)
+		if options.edit != nil {
+			options.edit(bootstrap)
 		}
 	}})
 	s.backend.logOut = func(ctx context.Context, token string) error {

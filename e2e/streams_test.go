@@ -17,7 +17,7 @@ import (
 )
 
 func TestStreamsEndWithTheirToken(t *testing.T) {
-	s := newStreamSite(t)
+	s := newStreamSite(t, fleetOptions{direct: true})
 	t.Run("a response that starts late on an idle worker is watched", s.testLateResponse)
 
 	var waiting sync.WaitGroup // so that the sleeps overlap
