@@ -73,6 +73,10 @@ func explainSyntax(text []byte, err error) error {
 func settleType(node *yaml.Node) error {
 	for i := 0; node.Kind == yaml.MappingNode && i < len(node.Content); i += 2 {
 		if key := node.Content[i]; key.Kind == yaml.ScalarNode && key.Tag != "!!merge" {
+			// Between braces, a key runs on from such a line into the next.
+			if key.Style == 0 && (strings.HasPrefix(key.Value, "//") || strings.HasPrefix(key.Value, "/*")) {
+				return fmt.Errorf("line %d: a comment must start with #", key.Line)
+			}
 			key.Tag, key.Style = "!!str", yaml.DoubleQuotedStyle
 		}
 	}

@@ -11,6 +11,8 @@ import (
 	"text/template"
 
 	"go.yaml.in/yaml/v4"
+
+	"github.com/tokengate/tokengate/envoy"
 )
 
 // Output is generated configuration.
@@ -49,11 +51,8 @@ func toYAML(value any) (string, error) {
 			n.Style = yaml.DoubleQuotedStyle
 		}
 	})
-	var text strings.Builder
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	err := encoder.Encode(&node)
-	return strings.TrimSuffix(text.String(), "\n"), err
+	text, err := yaml.Dump(&node, envoy.YAMLLayout)
+	return strings.TrimSuffix(string(text), "\n"), err
 }
 
 // indent starts a block on a new line.

@@ -1,11 +1,13 @@
 package envoy
 
 import (
-	"bytes"
 	"slices"
 
 	"go.yaml.in/yaml/v4"
 )
+
+// YAMLLayout is that of envoy.yaml. It folds no line, however long.
+var YAMLLayout = yaml.Options(yaml.WithV3Defaults(), yaml.WithIndent(2), yaml.WithLineWidth(-1))
 
 // Commented returns an edited bootstrap as YAML for people: what is left of
 // envoy.yaml keeps its order, style and comments.
@@ -18,12 +20,7 @@ func Commented(bootstrap map[string]any) ([]byte, error) {
 		return nil, err
 	}
 	restyle(&edited, original.Content[0])
-
-	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	err := encoder.Encode(&edited)
-	return text.Bytes(), err
+	return yaml.Dump(&edited, YAMLLayout)
 }
 
 func restyle(node, original *yaml.Node) {

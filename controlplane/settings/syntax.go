@@ -16,7 +16,7 @@ import (
 
 var jsonString = regexp.MustCompile(`"(?:[^"\\]|\\.)*"`)
 
-// asYAML respells the strings of a JSON file, as the parser knows neither \/ nor surrogate pairs.
+// asYAML respells the strings of a JSON file, as the parser knows no surrogate pairs.
 func asYAML(text []byte) []byte {
 	if !jsontext.Value(text).IsValid() {
 		return text

@@ -14,6 +14,7 @@ func TestASlipInTheFileIsNamedWithItsLineAndNoValue(t *testing.T) {
 		"lease: 1s\nsession_key:\u00a0hunter2\nissuers: []\n":        "line 2 has a non-breaking",
 		"issuers:\n\t- name: hunter2\n":                              "line 2 is indented with a tab",
 		"lease: 1s\nsession_key:hunter2\nissuers: []\n":              "line 2 needs a colon and a space",
+		"session_key: !a^hunter2\n":                                  "line 1: a value starts with !",
 		"SESSION_KEY=hunter2\n":                                      "line 1 needs a colon and a space",
 		"lease: 1s\n# caf\xe9\nsession_key: hunter2\n":               "line 2 is not UTF-8",
 		"l\x00e\x00a\x00s\x00e\x00:\x00":                             "line 1 is not UTF-8",

@@ -39,6 +39,13 @@ func TestAConfigurationIsTheSameHoweverItWasSaved(t *testing.T) {
 	}
 }
 
+func TestALongValueStaysOnOneLine(t *testing.T) {
+	role := strings.Repeat("a long role ", 10) + "indeed"
+	for _, target := range []string{"envoy", "istio", "envoy-gateway"} {
+		assert.Contains(t, generate(t, "routes: [{prefix: /, roles: ["+role+"]}]", target), role, target)
+	}
+}
+
 func TestABadConfigurationIsRefusedWithItsCause(t *testing.T) {
 	for config, causes := range map[string][]string{
 		"cookies: sid\nroutes: [{prefix: admin}]":                           {`"cookies" is not a setting`, `"routes[0].prefix"`},
@@ -49,6 +56,7 @@ func TestABadConfigurationIsRefusedWithItsCause(t *testing.T) {
 		"routes:\n\t- prefix: /":                                            {"line 2", "tabs"},
 		"bloom: true\n---\nroutes: [{auth: none}]":                          {"line 3", "second document"},
 		"bloom: true\ncookie: off":                                          {"line 2", "off is ambiguous"},
+		"limits:\n  - plans: {\n// trials\n      free: {rate: 1/1s}}":       {"line 3", "comment must start with #"},
 		"cache_size: 0100":                                                  {"line 1", "leading 0"},
 		"routes: [{roles: [!admin x]}]":                                     {"line 1", "starts with !"},
 		"routes: [{hosts: [*.example]}]":                                    {"line 1", "starts with *"},

@@ -4,6 +4,7 @@ package yamlerror
 import (
 	"bytes"
 	"errors"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -18,6 +19,9 @@ func Locate(text []byte, err error) (line int, cause string) {
 	if failure.Stage == yaml.ReaderStage { // which knows only an offset
 		return lineAt(failure.Mark.Index), failure.Message
 	}
+	if cause = failure.Message; strings.Contains(cause, "in a YAML tag") { // the parser quotes a part of it
+		cause = "a value starts with !, so it must be in quotes"
+	}
 	// The parser puts the end of a text on a line after its last.
-	return min(failure.Mark.Line, lineAt(len(bytes.TrimRight(text, "\r\n")))), failure.Message
+	return min(failure.Mark.Line, lineAt(len(bytes.TrimRight(text, "\r\n")))), cause
 }
