@@ -31,6 +31,8 @@ func describeMachine(ctx context.Context, s settings) (section, error) {
 	rows := table{
 		{"Part", "Version"},
 		{"Processor", fmt.Sprintf("%s (%s), %d cores shared by everything", cpuModel(string(cpuInfo)), runtime.GOARCH, runtime.NumCPU())},
+		// A virtual machine gives many generations one name, and the ratios differ among them.
+		{"Its family and model", firstMatch(string(cpuInfo), `(?m)^cpu family\s*: (.+)$`) + ", " + firstMatch(string(cpuInfo), `(?m)^model\s*: (.+)$`)},
 		{"tokengate", build.Main.Version + ", " + build.GoVersion},
 		{"envoyproxy/ratelimit", limiter},
 	}
