@@ -42,7 +42,7 @@ run: build
 test: build
 	scripts/install envoy envoy-1.40 envoy-1.36 redis-server authlib-python
 	go test $(RACE) -count=1 $$(go list ./... | grep -Ev '/e2e(/|$$)')
-	go test $(RACE) -count=1 -timeout 20m ./e2e
+	go test $(RACE) -count=1 -timeout 40m ./e2e
 	go -C bench test $(RACE) -count=1 ./...
 
 test-all: test

@@ -60,7 +60,7 @@ func newRound(fresh, busy, revoked, greedy []*credential) (round, error) {
 	for i := range roundSize - len(visits) {
 		visits = append(visits, visit{credential: busy[rand.N(len(busy))], routed: i < routed}) //nolint:gosec // picks no secret
 	}
-	rand.Shuffle(len(visits), func(i, j int) { visits[i], visits[j] = visits[j], visits[i] }) //nolint:gosec // hides nothing
+	rand.Shuffle(len(visits), func(i, j int) { visits[i], visits[j] = visits[j], visits[i] })
 	return round{visits, hangUps}, nil
 }
 
