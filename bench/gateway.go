@@ -112,6 +112,7 @@ func (g *gateway) warmUp(ctx context.Context, tokens []string) error {
 
 // measure runs a load and records what it cost.
 func (g *gateway) measure(ctx context.Context, load wrk.Load) (sample, error) {
+	load.Cookie = g.cookie
 	measure := func() (sample, error) {
 		return g.measureRun(ctx, func() (wrk.Result, error) { return wrk.Run(ctx, g.url, load) })
 	}

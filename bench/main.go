@@ -25,7 +25,7 @@ import (
 // A scenario measures one thing, with programs of its own.
 type scenario func(context.Context, *lab) (section, error)
 
-const allScenarios = "cached,first-sight,policy,quiet-keys,flood,outside,provider,shapes,revocations,revoke,calls,commands,crowd,memory,confirmed,rebuild,fleet,scale"
+const allScenarios = "cached,first-sight,policy,quiet-keys,flood,outside,provider,shapes,kinds,revocations,revoke,calls,commands,crowd,memory,confirmed,rebuild,fleet,scale"
 
 var scenarios = map[string]scenario{
 	"cached":      cached,
@@ -36,6 +36,7 @@ var scenarios = map[string]scenario{
 	"outside":     outside,
 	"provider":    provider,
 	"shapes":      shapes,
+	"kinds":       kinds,
 	"revocations": amidRevocations,
 	"commands":    commands,
 	"fleet":       fleet,

@@ -25,11 +25,40 @@ func shapes(ctx context.Context, l *lab) (section, error) {
 	if err != nil {
 		return section{}, err
 	}
+	rows, err := l.raceShapes(ctx, all)
+	return section{
+		title: "Other traffic",
+		table: rows,
+		note: fmt.Sprintf("The peer is %s, and gets the same traffic with tokens of about the same size. It keeps no dead tokens, "+
+			"so its expired and revoked ones are unknown ones. HTTP/2 is sent by h2load, with one token.", peerName),
+	}, err
+}
+
+// kinds measures each kind of token in each of its fates.
+func kinds(ctx context.Context, l *lab) (section, error) {
+	peer, ours, err := l.startRivals(ctx)
+	if err != nil {
+		return section{}, err
+	}
+	all, err := l.startKinds(ctx, ours, peer)
+	if err != nil {
+		return section{}, err
+	}
+	rows, err := l.raceShapes(ctx, all)
+	return section{
+		title: "Cookies and JWTs",
+		table: rows,
+		note: fmt.Sprintf("The peer is %s, and gets its opaque bearer tokens: live, unseen or unknown. "+
+			"Forgeries are never repeated, come over %d connections, and get 401 or, past the budget of checks, 503.", peerName, floodConnections),
+	}, err
+}
+
+func (l *lab) raceShapes(ctx context.Context, all []shape) (table, error) {
 	rows := table{{"Traffic", "tokengate's requests/s", "The peer's", "Ratio", "Ratio by round", "Envoy CPU per request", "From the cache"}}
 	for _, shape := range all {
 		result, err := shape.race(ctx, l)
 		if err != nil {
-			return section{}, fmt.Errorf("%s: %w", shape.name, err)
+			return nil, fmt.Errorf("%s: %w", shape.name, err)
 		}
 		ours := result.samples[tokengateName]
 		low, high := result.ratioRange(tokengateName, peerName)
@@ -39,12 +68,7 @@ func shapes(ctx context.Context, l *lab) (section, error) {
 			fmt.Sprintf("%.0f%%", 100*medianOf(ours, hitRate)),
 		})
 	}
-	return section{
-		title: "Other traffic",
-		table: rows,
-		note: fmt.Sprintf("The peer is %s, and gets the same traffic with tokens of about the same size. It keeps no dead tokens, "+
-			"so its expired and revoked ones are unknown ones. HTTP/2 is sent by h2load, with one token.", peerName),
-	}, nil
+	return rows, nil
 }
 
 func hitRate(s sample) float64 {

@@ -16,6 +16,8 @@ type setup struct {
 	envoy   stack.EnvoyOptions // only what is particular to it
 	backend []int              // the process ids of its service and Redis, if it has them
 
+	cookie string // if set, measured tokens are sent in the cookie of this name
+
 	issue func(ctx context.Context, n int) ([]string, error) // live tokens, each of a new user
 	forge func() (string, error)                             // well-formed but never issued; nil if nothing is checked
 

@@ -66,10 +66,7 @@ func (l *lab) startShapes(ctx context.Context) ([]shape, error) {
 		{name: "Ten times the cache, Zipf", ours: ours.setup, peer: peer, users: 10 * defaultCacheSize, send: sendSkewed(ctx, l)},
 		refused("Garbage", func(string) (string, error) { return opaqueToken(), nil }),
 		refused("Expired tokens", func(string) (string, error) { return forgeTokenFor(-time.Hour), nil }),
-		refused("Revoked tokens", func(live string) (string, error) {
-			_, err := ours.admin.Revoke(ctx, admin.RevokeRequest{Token: live, Wait: new(false)})
-			return live, err
-		}),
+		refused("Revoked tokens", ours.revoking(ctx)),
 	}, nil
 }
 

@@ -1,7 +1,7 @@
 -- Sends each line of a file as a bearer token.
 -- Arguments: the file, the expected status, how many tokens to send before ending
 -- the run (0 to go round them until time is up), another right status or 0, how many
--- more headers to send, and the size of a body.
+-- more headers to send, the size of a body, and a cookie to use instead, or nothing.
 
 local ffi = require("ffi")
 ffi.cdef("int getpid(void); int kill(int pid, int signal);")
@@ -18,7 +18,11 @@ function init(args)
   local body = size > 0 and string.rep("b", size) or nil
   -- Built ahead, since wrk shares the processors with what it measures.
   for token in io.lines(args[1]) do
-    headers.Authorization = "Bearer " .. token
+    if args[7] == "" then
+      headers.Authorization = "Bearer " .. token
+    else
+      headers.Cookie = args[7] .. "=" .. token
+    end
     requests[#requests + 1] = wrk.format(body and "POST" or "GET", nil, headers, body)
   end
   limit = tonumber(args[3])

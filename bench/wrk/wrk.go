@@ -34,6 +34,7 @@ type Load struct {
 	OrStatus    int      // another right answer, if both are refusals
 	Headers     int      // to send besides Host and Authorization, of about 50 bytes each
 	BodySize    int      // to POST
+	Cookie      string   // if set, the name of a cookie that carries the tokens instead
 }
 
 // Result is what a run measured.
@@ -58,7 +59,7 @@ func Run(ctx context.Context, url string, load Load) (Result, error) {
 		}
 	}
 	return run(ctx, url, load.Connections, load.Seconds, loadScript, load.Tokens,
-		strconv.Itoa(load.Status), strconv.Itoa(limit), strconv.Itoa(load.OrStatus), strconv.Itoa(load.Headers), strconv.Itoa(load.BodySize))
+		strconv.Itoa(load.Status), strconv.Itoa(limit), strconv.Itoa(load.OrStatus), strconv.Itoa(load.Headers), strconv.Itoa(load.BodySize), load.Cookie)
 }
 
 // Posts describes a run of calls to an API.
